@@ -1,0 +1,12 @@
+"""Rung 2b: the whole step as one call to the BLAS library's GEMM."""
+
+import numpy as np
+
+from .operator import Stored
+from .threads import blas_threads
+
+
+class Blas(Stored):
+    def multiply(self, F: np.ndarray) -> np.ndarray:
+        with blas_threads(self.threads):
+            return self.M @ F

@@ -1,0 +1,88 @@
+"""Floating-point helpers for compiled code: a vectorizable exp, and no subnormal slow path."""
+
+import math
+import platform
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_FLUSH_TO_ZERO = 0x8040  # MXCSR's FTZ and DAZ bits
+
+
+def largest_exponent(dtype: Any) -> int:
+    """`decay` is exactly 0 past this, just before exp(-x) would turn subnormal."""
+    return int(-math.log(np.finfo(dtype).tiny))
+
+
+@intrinsic
+def _decay(typing_context: Any, x: Any) -> Any:
+    info = np.finfo(x.name)
+    degree = 12 if x.bitwidth == 64 else 6
+    ln2_high = 0.693359375  # few bits, so that its product with the exponent is exact
+    ln2_low = -2.1219444005469057e-4
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        real, integer = args[0].type, ir.IntType(x.bitwidth)
+
+        def fused(a: Any, b: Any, c: Any) -> Any:
+            kind = ir.FunctionType(real, [real] * 3)
+            name = f"llvm.fmuladd.f{x.bitwidth}"
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c]
+            )
+
+        # exp(-x) = 2^n exp(-r) with |r| <= ln(2)/2. Adding `shift` rounds n into the low bits.
+        shift = real(1.5 * 2.0**info.nmant + info.maxexp - 1)
+        shifted = fused(args[0], real(-1 / math.log(2)), shift)
+        n = builder.fsub(shifted, shift, flags=["nsz"])  # any flag keeps "reassoc" off it
+        r = fused(n, real(ln2_low), fused(n, real(ln2_high), args[0]))
+        square = builder.fmul(r, r)
+        halves = []
+        for parity in (0, 1):  # even and odd terms apart: two short dependency chains
+            terms = [real((-1) ** k / math.factorial(k)) for k in range(parity, degree + 1, 2)]
+            total = terms.pop()
+            while terms:
+                total = fused(total, square, terms.pop())
+            halves.append(total)
+        power = builder.shl(builder.bitcast(shifted, integer), integer(info.nmant))
+        value = builder.fmul(
+            fused(halves[1], r, halves[0]), builder.bitcast(power, real), flags=["nsz"]
+        )
+        in_range = builder.fcmp_ordered("<", args[0], real(largest_exponent(x.name)))
+        return builder.select(in_range, value, real(0))
+
+    return x(x), emit
+
+
+@intrinsic
+def _swap_mode(typing_context: Any, mode: Any, keep: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not _X86:  # Arm handles subnormals at full speed
+            return args[0]
+        word = cgutils.alloca_once(builder, args[0].type)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+        read, write = (
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{name}")
+            for name in ("stmxcsr", "ldmxcsr")
+        )
+        builder.call(read, [builder.bitcast(word, cgutils.voidptr_t)])
+        before = builder.load(word)
+        builder.store(builder.or_(builder.and_(before, args[1]), args[0]), word)
+        builder.call(write, [builder.bitcast(word, cgutils.voidptr_t)])
+        return before
+
+    return types.int32(types.int32, types.int32), emit
+
+
+decay: Any = _decay
+"""exp(-x) to a few units in the last place. Numba's own exp is a scalar library call."""
+
+swap_mode: Any = _swap_mode
+FLUSH = (_FLUSH_TO_ZERO, -1)
+"""`mode = swap_mode(*FLUSH)` makes this thread treat subnormals as 0, and `swap_mode(mode, 0)`
+undoes it. RBF weights breed subnormals, and x86 can take 100 times longer over each."""

@@ -1,0 +1,15 @@
+"""Rung 2a: the interpreter keeps the outer loop, and NumPy does each row."""
+
+import numpy as np
+
+from .operator import Stored
+from .threads import blas_threads
+
+
+class NumpyRows(Stored):
+    def multiply(self, F: np.ndarray) -> np.ndarray:
+        out = self.zeros(F)
+        with blas_threads(1):
+            for i, row in enumerate(self.M):
+                out[i] = row @ F
+        return out

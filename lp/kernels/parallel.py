@@ -1,0 +1,36 @@
+"""Rung 4a: the compiled loops on threads. Rows are independent, so a task is a block of rows."""
+
+import numpy as np
+
+from . import tuning
+from .compiled import multiply_rows
+from .compiler import jit
+from .operator import Stored
+from .threads import claim, run_tasks
+
+
+@jit
+def multiply_tasks(
+    queue: np.ndarray, M: np.ndarray, F: np.ndarray, out: np.ndarray, rows_per_task: int
+) -> None:
+    task = claim(queue)
+    while task >= 0:
+        first = task * rows_per_task
+        multiply_rows(M, F, out, first, min(first + rows_per_task, len(M)))
+        task = claim(queue)
+
+
+class Threads(Stored):
+    rows_per_task: int
+
+    def store(self, M: np.ndarray) -> None:
+        self.M = M
+        self.rows_per_task = self.rows_per_task or tuning.rows_per_task(
+            len(M), self.threads, M.dtype
+        )
+        self.tasks = -(-len(M) // self.rows_per_task)
+
+    def multiply(self, F: np.ndarray) -> np.ndarray:
+        out = self.zeros(F)
+        run_tasks(multiply_tasks, self.tasks, self.threads, self.M, F, out, self.rows_per_task)
+        return out

@@ -1,0 +1,131 @@
+"""Threads for compiled kernels.
+
+Kernels are serial and release the GIL. Each thread runs the same kernel, which claims task
+numbers from a shared counter until none is left, so a task costs one atomic addition. Unlike
+Numba's own threading layers, this survives both concurrent callers and a fork.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from threadpoolctl import ThreadpoolController
+
+from .compiler import jit
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="lp")  # started on demand
+
+
+@intrinsic
+def _fetch_and_increment(typing_context: Any, counter: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "monotonic")
+
+    return types.int64(counter), emit
+
+
+@jit
+def claim(queue: np.ndarray) -> int:
+    """The next task's number, or -1 when there is none."""
+    task: int = _fetch_and_increment(queue)  # type: ignore[call-arg]
+    return task if task < queue[1] else -1
+
+
+def run_tasks(
+    kernel: Callable[..., None], tasks: int, threads: int, *args: Any, long: bool = False
+) -> None:
+    """Call `kernel(queue, *args)` on up to `threads` threads, until `tasks` tasks are done.
+
+    The caller is one of those threads, unless the job is `long`: then it waits, so that it
+    can hear Ctrl-C.
+    """
+    queue = np.array([0, tasks], np.int64)
+    count = min(threads, tasks) - (not long)
+    helpers = [_pool().submit(kernel, queue, *args) for _ in range(count)]
+    try:
+        if not long:
+            kernel(queue, *args)
+        for helper in helpers:
+            if long or not helper.cancel():  # one that never woke has nothing left to do
+                helper.result()
+    except BaseException:
+        queue[1] = 0
+        wait(helpers)
+        raise
+
+
+def map_tasks(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
+    """`function` of each item, for coarse tasks that spend their time outside the GIL."""
+    work = list(items)
+    if threads == 1 or len(work) == 1:
+        return [function(item) for item in work]
+    results: list[Any] = [None] * len(work)
+
+    def drain(queue: np.ndarray) -> None:
+        while (task := claim(queue)) >= 0:
+            results[task] = function(work[task])
+
+    run_tasks(drain, len(work), threads)
+    return results
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy loads its own copy of BLAS)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """BLAS's thread count is process-wide: the first caller in sets it, the last out restores."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.restore = ExitStack()
+
+
+_limit = _BlasLimit()
+
+
+@contextmanager
+def blas_threads(count: int) -> Iterator[None]:
+    """Limit BLAS. Its idle threads spin after a call, and would take cores from ours."""
+    limit = _limit
+    with limit.lock:
+        if limit.users == 0:
+            limit.restore.enter_context(_blas().limit(limits=count))
+        limit.users += 1
+    try:
+        yield
+    finally:
+        with limit.lock:
+            limit.users -= 1
+            if limit.users == 0:
+                limit.restore.close()
+
+
+def _forget_parent() -> None:
+    global _limit
+    _limit = _BlasLimit()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent)

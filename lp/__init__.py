@@ -1,0 +1,23 @@
+"""Label propagation: label a whole data set from a few labelled points."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import datasets, kernels
+    from .estimator import LabelPropagation, LabelSpreading, UnreachedWarning
+
+__all__ = ["LabelPropagation", "LabelSpreading", "UnreachedWarning", "datasets", "kernels"]
+
+
+def __getattr__(name: str) -> Any:
+    # Numba and scikit-learn take a second to import, which `labelprop --help` should not pay.
+    if name not in __all__:
+        raise AttributeError(f"module 'lp' has no attribute {name!r}")
+    if name.islower():
+        return import_module(f".{name}", __name__)
+    return getattr(import_module(".estimator", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,87 @@
+"""From the solver's F to distributions: class-mass correction, and how it magnifies errors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
+
+
+class Correction(NamedTuple):
+    """Multiplies class c's column by (prior_c / mass_c)^strength (Zhu, Ghahramani, Lafferty 2003).
+
+    From few labels, F is nearly one constant row, and that constant says more about where the
+    labels fell than about any point.
+    """
+
+    prior: np.ndarray
+    strength: float = 1.0
+    rounds: int = 3  # scaling rows to sum 1 undoes part of each round
+
+    def factors(self, F: np.ndarray, sizes: np.ndarray | float = 1.0) -> tuple[np.ndarray, float]:
+        """The columns' factors, and their relative error for each unit of error in F."""
+        factors, drift = np.ones(F.shape[1]), 0.0
+        for _ in range(self.rounds):
+            scales = sizes * _inverse(np.einsum("ij,j->i", F, factors))
+            totals = np.maximum(np.einsum("i,ij->j", scales, F), UNDERFLOW)
+            drift += scales.sum() / totals.min() + factors.sum() * scales.max()
+            factors *= (self.prior / (factors * totals)) ** self.strength
+            factors /= factors.max()
+        return factors, drift * self.strength
+
+
+def choose(class_prior: Any, counts: np.ndarray, dimension: float | None) -> Correction | None:
+    """`counts` are the labels a class, and `dimension` is the data's if the graph is automatic."""
+    if class_prior is None:
+        return None
+    if not isinstance(class_prior, str):
+        prior = np.asarray(class_prior, float)
+        if prior.shape != counts.shape or not (np.isfinite(prior) & (prior > 0)).all():
+            raise ValueError(
+                f"class_prior must be {len(counts)} positive numbers, not {class_prior!r}"
+            )
+        return Correction(prior / prior.sum())
+    if class_prior == "uniform":
+        return Correction(np.full(len(counts), 1 / len(counts)))
+    if class_prior != "auto":
+        raise ValueError(
+            f'class_prior must be "auto", "uniform", None or an array, not {class_prior!r}'
+        )
+    # With few dimensions and many labels a walk soon meets a nearby one, so the masses are real.
+    strength = min(1.0, (dimension or 0) ** 2 / (4 * float(counts.mean())))
+    return Correction(counts / counts.sum(), strength, rounds=1) if strength else None
+
+
+def row_sums(F: np.ndarray) -> np.ndarray:
+    return np.einsum("ij->i", F)
+
+
+def _inverse(sums: np.ndarray) -> np.ndarray:
+    return np.divide(1, sums, np.zeros_like(sums), where=sums > UNDERFLOW)
+
+
+def distributions(
+    F: np.ndarray, correction: Correction | None = None, sizes: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Scale F's rows, in place, to sum to 1. Rows that no label reached become zero.
+
+    In a class's mass, each row counts as `sizes` points.
+    """
+    F *= _inverse(row_sums(F))[:, None]
+    if correction is not None:
+        F *= correction.factors(F, sizes)[0]
+        F *= _inverse(row_sums(F))[:, None]
+    return F
+
+
+def allowed_error(F: np.ndarray, correction: Correction | None, tol: float) -> float:
+    """An error in the entries of F that moves `distributions(F)` by at most `tol`.
+
+    To first order, scaling a row to sum 1 multiplies an error by at most (sum of the column
+    factors) / (the scaled row's sum), and a relative error e in the factors adds e / 2.
+    """
+    if not len(F) or not row_sums(F).min() > UNDERFLOW:
+        return 0.0
+    factors, drift = correction.factors(F) if correction else (np.ones(F.shape[1]), 0.0)
+    gain = factors.sum() / np.einsum("ij,j->i", F, factors).min() + drift / 2
+    return 0.9 * min(tol, 0.05) / gain

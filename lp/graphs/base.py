@@ -1,0 +1,65 @@
+"""What a solver may ask of a graph."""
+
+from typing import Any
+
+import numpy as np
+
+from ..kernels.operator import Operator
+
+
+class Graph:
+    """Non-negative weights W between `size` points, with no self-loops."""
+
+    symmetric = True
+    # The most that rounding, and any skipped weight, can change (W F)_i, over degree_i max(F).
+    noise = 2e-14
+
+    def __init__(self, size: int, threads: int) -> None:
+        self.size, self.threads = size, threads
+
+    def operator(self, complete: bool = False) -> Operator:
+        """W in float64. Unless `complete`, it may leave out weight below the noise."""
+        raise NotImplementedError
+
+    def rough_operator(self) -> Operator | None:
+        """A float32 version of W, where that would save time."""
+        return None
+
+    def product_work(self, columns: int) -> float:
+        """About how many multiply-adds' time `operator() @ F` takes."""
+        return self.size**2 * max(columns, 4)
+
+    def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, Any] | None:
+        """Groups of closely tied points, and the summed weights between groups.
+
+        Points that are not `free` make up the last group.
+        """
+        return None
+
+    def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
+        """The first `count` rows of W[order][:, order], valid right of the diagonal.
+
+        The array is at least `width` wide, in whole panels, and is the caller's to overwrite.
+        """
+        raise NotImplementedError
+
+    def links(self) -> Any:
+        """A sparse matrix of each point's strongest ties, for graphs that have no points."""
+        raise NotImplementedError
+
+    def reaches(self, targets: np.ndarray) -> np.ndarray:
+        """Which points have a path to one of `targets`."""
+        W, reached = self.operator(complete=True), targets
+        while not reached.all():
+            wider = reached | (W @ reached.astype(float) > 0)
+            if np.array_equal(wider, reached):
+                break
+            reached = wider
+        return reached
+
+
+def with_fixed_last(groups: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, int]:
+    """Renumber the free points' groups from 0, add a last one for the rest, and count them."""
+    used = np.bincount(groups[free], minlength=groups.max() + 1) > 0
+    count = int(used.sum())
+    return np.where(free, (np.cumsum(used) - 1)[groups], count), count + 1

@@ -1,0 +1,39 @@
+"""A graph given as a dense matrix, which may be directed."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..kernels import prepare
+from ..kernels.machine import fits_in_memory
+from ..kernels.microkernel import round_up
+from ..kernels.operator import Operator
+from .base import Graph
+from .knn import PLAIN_NEIGHBORS, symmetric_graph
+
+
+class DenseGraph(Graph):
+    def __init__(self, W: np.ndarray, symmetric: bool, threads: int) -> None:
+        super().__init__(len(W), threads)
+        self.W, self.symmetric = W, symmetric
+
+    @cached_property
+    def _operator(self) -> Operator:
+        if not fits_in_memory(self.W.nbytes):
+            return self.W
+        return prepare(self.W, "blocked", self.threads, self.symmetric)
+
+    def operator(self, complete: bool = False) -> Operator:
+        return self._operator
+
+    def links(self) -> sp.csr_array:
+        count = min(PLAIN_NEIGHBORS, self.size)
+        strongest = np.array([np.argpartition(row, -count)[-count:].copy() for row in self.W])
+        return symmetric_graph(1.0 * (np.take_along_axis(self.W, strongest, 1) > 0), strongest)
+
+    def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
+        rows = np.zeros((count, round_up(max(width, self.size), 16) + 8))
+        for row, point in zip(rows, order, strict=False):
+            row[: self.size] = self.W[point, order]
+        return rows

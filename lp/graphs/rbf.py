@@ -1,0 +1,74 @@
+"""The full RBF graph, w_ij = exp(-gamma |x_i - x_j|^2). Its matrix need never exist."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..kernels.machine import fits_in_memory
+from ..kernels.matrix_free import RbfTiles
+from ..kernels.operator import Operator
+from ..kernels.rbf import TILE, point_blocks
+from ..kernels.symmetric import Symmetric
+from ..kernels.weights import padded_weights
+from .base import Graph, with_fixed_last
+from .spatial import bisect, cover
+
+_LOW_DIMENSION = 8
+_GROUP_RADIUS = 0.5  # in bandwidths: F is nearly constant over such a group
+# Beyond this size, faulting in fresh memory costs more than making the weights ten times.
+_MOST_STORED = 1 << 29
+
+
+class RbfGraph(Graph):
+    def __init__(self, X: np.ndarray, gamma: float, threads: int) -> None:
+        super().__init__(len(X), threads)
+        self.X, self.gamma = X.astype(float, copy=False), gamma
+        self.cheap_weights = X.shape[1] <= _LOW_DIMENSION
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        # Inverting the groups' matrix is cubic in their number. In many dimensions no
+        # affordable number covers the data, and a few suffice to tell clusters apart.
+        most = min(self.size // 4, 10 * self.size**0.5, 2000 if self.cheap_weights else 64)
+        return cover(self.X, max(1, int(most)), _GROUP_RADIUS / np.sqrt(self.gamma))
+
+    @cached_property
+    def _tiles(self) -> RbfTiles:
+        order = bisect(self.X, TILE)[0]
+        order = order[np.lexsort((self._groups[order], np.arange(self.size) // TILE))]
+        return RbfTiles(self.X, self.gamma, order, self.threads)
+
+    def _stored_if_better(self, W: Symmetric) -> Symmetric:
+        size = len(W.pairs) * TILE * TILE * W.dtype.itemsize
+        worth_it = size <= _MOST_STORED or not self.cheap_weights
+        return W.stored() if worth_it and fits_in_memory(1.2 * size) else W
+
+    @cached_property
+    def _complete(self) -> Symmetric:
+        return self._stored_if_better(self._tiles.operator(np.float64, 0.0))
+
+    @cached_property
+    def _exact(self) -> Symmetric:
+        W = self._tiles.operator(np.float64, self.noise / 2)
+        # Next to a rough operator, this one is used only two or three times.
+        return W if self.cheap_weights else self._stored_if_better(W)
+
+    @cached_property
+    def _rough(self) -> Symmetric | None:
+        if self._exact.points is None:
+            return None
+        return self._stored_if_better(self._tiles.operator(np.float32, 1e-6))
+
+    def operator(self, complete: bool = False) -> Operator:
+        return self._complete if complete else self._exact
+
+    def rough_operator(self) -> Operator | None:
+        return self._rough
+
+    def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        groups, count = with_fixed_last(self._groups, free)
+        return groups, (self._rough or self._exact).sum_by_group(groups, count)
+
+    def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
+        X = self.X[order]
+        return padded_weights(point_blocks(X, X, self.gamma), count, width, True, self.threads)

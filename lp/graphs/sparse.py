@@ -1,0 +1,94 @@
+"""A graph with few edges a point: k-NN, automatic, or given as a sparse matrix."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse import csgraph
+
+from ..kernels.compiler import jit
+from ..kernels.operator import Operator
+from ..kernels.sparse import Sparse
+from .base import Graph, with_fixed_last
+
+
+@jit
+def _join_heaviest(
+    starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """Put each free point that has no group yet together with its heaviest free neighbour."""
+    groups = np.full(len(free), -1)
+    for i in range(len(free)):
+        if groups[i] < 0:
+            best, heaviest = i, 0.0
+            for e in range(starts[i], starts[i + 1] if free[i] else 0):
+                if free[ends[e]] and ends[e] != i and weights[e] > heaviest:
+                    best, heaviest = ends[e], weights[e]
+            if groups[best] < 0:
+                groups[best] = best
+            groups[i] = groups[best]
+    return groups
+
+
+class SparseGraph(Graph):
+    noise = 2e-15
+
+    def __init__(
+        self,
+        W: sp.csr_array,
+        symmetric: bool,
+        threads: int,
+        points: Any = None,
+        dimension: float = 0.0,
+    ) -> None:
+        super().__init__(W.shape[0], threads)
+        # One index type, so that the kernels are compiled once.
+        W.indptr, W.indices = sp.safely_cast_index_arrays(W, np.int32)[::-1]
+        self.W, self.symmetric, self.points = W, symmetric, points
+        self.dimension = dimension  # of the data around a point, where that is known
+
+    @cached_property
+    def _operator(self) -> Sparse:
+        return Sparse(self.W, np.float64, self.threads)
+
+    def operator(self, complete: bool = False) -> Operator:
+        return self._operator
+
+    def product_work(self, columns: int) -> float:
+        return (8 * self.W.nnz + 120 * self.size) * max(columns, 4)
+
+    @cached_property
+    def pattern(self) -> sp.csr_array:
+        return self.W if self.symmetric else self.W + self.W.T
+
+    def positions(self) -> np.ndarray:
+        """Coordinates to cut the graph along: the points', or hop counts from far-apart nodes."""
+        if isinstance(self.points, np.ndarray) and self.points.shape[1] <= 3:
+            return self.points
+        count, component = csgraph.connected_components(self.pattern, connection="strong")
+        nearest, columns = np.full(self.size, np.inf), []
+        last_of_each = np.cumsum(np.bincount(component, minlength=count)) - 1
+        for _ in range(5):
+            farthest = np.lexsort((nearest, component))[last_of_each]
+            columns.append(
+                csgraph.dijkstra(self.pattern, indices=farthest, unweighted=True, min_only=True)
+            )
+            nearest = np.minimum(nearest, columns[-1])
+        return np.column_stack([component * float(self.size), *columns])
+
+    def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
+        W = self.W
+        groups, count = with_fixed_last(_join_heaviest(W.indptr, W.indices, W.data, free), free)
+        Z = sp.csr_array((np.ones(self.size), groups, np.arange(self.size + 1)), (self.size, count))
+        return groups, Z.T.tocsr() @ (W @ Z)
+
+    def links(self) -> sp.csr_array:
+        return (self.W > 0).astype(np.float32)
+
+    def reaches(self, targets: np.ndarray) -> np.ndarray:
+        backwards = self.W if self.symmetric else self.W.T.tocsr()
+        hops = csgraph.dijkstra(
+            backwards, indices=np.flatnonzero(targets), unweighted=True, min_only=True
+        )
+        return np.isfinite(hops)

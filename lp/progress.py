@@ -1,0 +1,41 @@
+"""A progress bar that shows only once a fit has run for a while."""
+
+import time
+from typing import Any
+
+QUIET_SECONDS = 3.0
+
+
+class Progress:
+    """One bar on standard error for a job's stages in turn. It clears itself at the end."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic()
+        self.bar: Any = None
+        self.stage("", 1)
+
+    def stage(self, name: str, total: float) -> None:
+        self.name, self.total, self.done = name, max(total, 1e-9), 0.0
+        self.advance(0)
+
+    def advance(self, amount: float) -> None:
+        self.reach(self.done + amount)
+
+    def reach(self, done: float) -> None:
+        self.done = done
+        if time.monotonic() - self.started < QUIET_SECONDS:
+            return
+        if self.bar is None:
+            from tqdm import tqdm
+
+            layout = "lp: {desc} {percentage:3.0f}% |{bar:30}|"
+            self.bar = tqdm(desc=self.name, total=100, leave=False, miniters=0, bar_format=layout)
+        self.bar.set_description_str(self.name, refresh=False)
+        self.bar.update(int(100 * min(1.0, max(0.0, done / self.total))) - self.bar.n)
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self.bar is not None:
+            self.bar.close()

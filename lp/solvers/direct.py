@@ -1,0 +1,79 @@
+"""The closed form, F_U = (I - P_UU)^-1 P_UL Y_L, by subtraction-free elimination."""
+
+import numpy as np
+
+from ..graphs.base import Graph
+from ..graphs.dense import DenseGraph
+from ..graphs.sparse import SparseGraph
+from ..kernels.compiler import jit
+from ..kernels.microkernel import round_up
+from ..progress import Progress
+from . import multifrontal
+from .dissection import dissect
+from .elimination import HEIGHT, eliminate, substitute
+from .problem import Problem, Solution
+
+
+@jit
+def _tie_to_fixed(rows: np.ndarray, size: int, values: np.ndarray, terms: np.ndarray) -> None:
+    """Replace each row's weights to the fixed points by their sum and the right-hand sides."""
+    for i in range(size):
+        for j in range(len(values)):
+            weight = rows[i, size + j]
+            terms[i, 0] += weight
+            for c in range(values.shape[1]):
+                terms[i, 1 + c] += weight * values[j, c]
+        for c in range(terms.shape[1]):
+            rows[i, size + c] = terms[i, c]
+
+
+class Elimination:
+    """A plan, whose multiply-adds (`work`) and bytes (`memory`) are known before it runs."""
+
+    def __init__(self, graph: Graph, problem: Problem) -> None:
+        self.graph, self.problem, self.free = graph, problem, np.flatnonzero(~problem.fixed)
+        size, classes, sides = len(self.free), problem.values.shape[1], 2 - graph.symmetric
+        if size and isinstance(graph, SparseGraph):
+            self.tree = dissect(graph.pattern, graph.positions(), self.free)
+            self.work = sides * float(multifrontal.node_work(self.tree, classes).sum())
+            self.memory = multifrontal.memory(self.tree, classes, sides)
+        else:
+            self.work = sides * size**3 / 6 + size**2 * classes
+            self.memory = 8.0 * size * (graph.size + classes) * (1 if graph.symmetric else 3)
+
+    def solve(self, progress: Progress) -> Solution:
+        graph, problem = self.graph, self.problem
+        if len(self.free) == 0:
+            return Solution(problem.values.copy(), True, 1)
+        terms = np.empty((graph.size, 1 + problem.values.shape[1]))
+        terms[:, 0], terms[:, 1:] = problem.ground, problem.sources
+        if isinstance(graph, SparseGraph):
+            fixed = np.flatnonzero(problem.fixed)
+            ties = graph.W[fixed].T if graph.symmetric else graph.W[:, fixed]
+            tied = np.unique(ties.tocoo().row)
+            terms[tied] += ties.tocsr()[tied] @ np.column_stack(
+                [np.ones(len(fixed)), problem.values[fixed]]
+            )
+            F = multifrontal.solve(
+                graph.W, graph.symmetric, self.tree, terms, graph.threads, progress
+            )
+            F[fixed] = problem.values[fixed]
+        else:
+            F = problem.values.copy()
+            F[self.free] = self._solve_dense(terms[self.free], progress)
+        return Solution(F, True, 1)
+
+    def _solve_dense(self, terms: np.ndarray, progress: Progress) -> np.ndarray:
+        graph, size = self.graph, len(self.free)
+        fixed, columns = np.flatnonzero(self.problem.fixed), size + terms.shape[1]
+        rows = graph.rows(np.concatenate([self.free, fixed]), size, round_up(columns, HEIGHT))
+        _tie_to_fixed(rows, size, self.problem.values[fixed], terms)
+        fronts = rows[None]
+        if isinstance(graph, DenseGraph) and not graph.symmetric:
+            fronts = np.stack([rows, np.zeros_like(rows)])
+            fronts[1, :, :size] = rows[:, :size].T
+        pivots, values = np.empty(size), np.empty((terms.shape[1] - 1, size))
+        progress.stage("eliminating", self.work)
+        eliminate(fronts, pivots, size, columns, graph.threads, progress)
+        substitute(fronts[0], pivots, size, values)
+        return values.T

@@ -1,0 +1,124 @@
+"""Nested dissection (George 1973): an elimination order that keeps a sparse graph sparse.
+
+Points are halved by position, and the points that tie two halves together form a separator,
+which is eliminated after both. Leaves and separators are the nodes of a complete binary tree.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..graphs.spatial import bisect
+from ..kernels.compiler import jit
+
+_LEAF_SIZE = 32
+
+
+class Dissection(NamedTuple):
+    """The tree's nodes in postorder. Points are numbered by their place in `order`."""
+
+    order: np.ndarray
+    place: np.ndarray  # the inverse of order, or -1 for a point that is not solved for
+    heights: np.ndarray  # a node of height h > 0 has the children node - 2^h and node - 1
+    starts: np.ndarray  # a node eliminates the points starts[node] to starts[node + 1]
+    border_starts: np.ndarray
+    borders: np.ndarray  # the later points that a node's are tied to by then, in order
+
+    def front_sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each node, the points that it eliminates and the points in its front."""
+        own = np.diff(self.starts)
+        return own, own + np.diff(self.border_starts)
+
+
+@jit
+def _separate(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray, depth: int) -> np.ndarray:
+    """Each point's height in the tree: top down, a greedy cover of the edges across each cut."""
+    heights = np.zeros(len(leaves), np.int64)
+    crossed = np.zeros(len(leaves), np.int64)  # a bit for each cut that a point's edges cross
+    for i in range(len(leaves)):
+        for e in range(starts[i], starts[i + 1] if leaves[i] >= 0 else 0):
+            if leaves[ends[e]] >= 0:
+                crossed[i] |= leaves[i] ^ leaves[ends[e]]
+    counts = np.zeros(len(leaves), np.int64)
+    for height in range(depth, 0, -1):
+        for choosing in range(2):
+            for i in range(len(leaves)):
+                if heights[i] or not crossed[i] >> (height - 1) & 1:
+                    continue
+                count = most = 0
+                for e in range(starts[i], starts[i + 1]):
+                    j = ends[e]
+                    if (
+                        leaves[j] >= 0
+                        and not heights[j]
+                        and (leaves[i] ^ leaves[j]) >> (height - 1)
+                    ):
+                        count, most = count + 1, max(most, counts[j])
+                counts[i] = count
+                # A point that stays leaves its edges to their other ends.
+                if choosing and count and count >= most:
+                    heights[i] = height
+                elif choosing:
+                    for e in range(starts[i], starts[i + 1]):
+                        j = ends[e]
+                        if (
+                            leaves[j] >= 0
+                            and not heights[j]
+                            and (leaves[i] ^ leaves[j]) >> (height - 1)
+                        ):
+                            heights[j] = height
+    return heights
+
+
+@jit
+def _find_borders(starts: np.ndarray, ends: np.ndarray, tree: Dissection, seen: np.ndarray) -> int:
+    """Fill in the borders, unsorted. Returns how much room they need, at least."""
+    used = 0
+    for node in range(len(tree.heights)):
+        last = tree.starts[node + 1]
+        if used + len(tree.order) - last > len(tree.borders):
+            return used + len(tree.order)
+        for k in range(tree.starts[node], last):
+            for e in range(starts[tree.order[k]], starts[tree.order[k] + 1]):
+                j = tree.place[ends[e]]
+                if j >= last and seen[j] != node:
+                    seen[j], tree.borders[used], used = node, j, used + 1
+        for side in range(2 if tree.heights[node] else 0):
+            child = node - (1 << tree.heights[node] * side)
+            for j in tree.borders[tree.border_starts[child] : tree.border_starts[child + 1]]:
+                if j >= last and seen[j] != node:
+                    seen[j], tree.borders[used], used = node, j, used + 1
+        tree.border_starts[node + 1] = used
+    return used
+
+
+def dissect(pattern: sp.csr_array, positions: np.ndarray, free: np.ndarray) -> Dissection:
+    """Order the points numbered in `free`. `pattern` has an entry both ways for each edge."""
+    by_position, edges = bisect(positions[free], _LEAF_SIZE)
+    depth = (len(edges) - 2).bit_length()
+    points = free[by_position]
+    leaves = np.full(pattern.shape[0], -1)
+    leaves[points] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    height = _separate(pattern.indptr, pattern.indices, leaves, depth)[points]
+
+    heights = np.zeros(1, np.int64)
+    for level in range(1, depth + 1):
+        heights = np.concatenate([heights, heights, [level]])
+    # In postorder, a node comes `height` places after the last leaf below it.
+    nodes = np.flatnonzero(heights == 0)[leaves[points] | (1 << height) - 1] + height
+    order = points[np.argsort(nodes, kind="stable")]
+    place = np.full(pattern.shape[0], -1)
+    place[order] = np.arange(len(order))
+    starts = np.concatenate([[0], np.cumsum(np.bincount(nodes, minlength=len(heights)))])
+
+    room = 8 * len(order)
+    while True:
+        empty = np.zeros(len(heights) + 1, np.int64), np.empty(room, np.int64)
+        tree = Dissection(order, place, heights, starts, *empty)
+        used = _find_borders(pattern.indptr, pattern.indices, tree, np.full(len(order), -1))
+        if used <= room:
+            break
+        room = 2 * used
+    base = np.repeat(np.arange(len(heights)) * len(order), np.diff(tree.border_starts))
+    return tree._replace(borders=np.sort(tree.borders[:used] + base) - base)

@@ -1,0 +1,182 @@
+"""Blocked Gaussian elimination without subtraction (Grassmann, Taksar and Heyman 1985).
+
+Removing point k from the graph ties its neighbours together:
+
+    w_ij += w_ik w_kj / d_k,    d_k = (the weights left in row k) + (k's weight to the labels).
+
+LU would reach the same d_k by subtracting, and lose every tie weaker than 1e-16 of the degree.
+Here all terms are non-negative, so each entry of F has a small relative error however badly
+conditioned the system is.
+
+A *front* is the rows [ W | weight to labels | right-hand sides ], of which only the part right
+of the diagonal is used. A directed graph also carries its transpose, as `mirror`.
+"""
+
+import numpy as np
+
+from ..kernels import tuning
+from ..kernels.compiler import jit
+from ..kernels.floats import FLUSH, swap_mode
+from ..kernels.microkernel import STREAMS, TILE_WIDTH, outer_tile, panel_height
+from ..kernels.threads import claim, run_tasks
+from ..progress import Progress
+
+HEIGHT = panel_height(float)
+BLOCK = 96  # pivots eliminated together: the depth of each GEMM update
+_ROWS_PER_TASK = 4 * TILE_WIDTH
+_PANELS_IN_L2 = max(1, tuning.tiles_per_block(BLOCK, float) * TILE_WIDTH // HEIGHT)
+_NO_WEIGHT = 1e-300
+
+
+@jit
+def _update(
+    front: np.ndarray,
+    mirror: np.ndarray,
+    panels: np.ndarray,
+    start: int,
+    depth: int,
+    first: int,
+    last: int,
+) -> None:
+    """Add to rows `first` to `last` what the `depth` pivots from `start` pass on: a GEMM."""
+    stride = front.shape[1]
+    for block in range(first // HEIGHT, len(panels), _PANELS_IN_L2):
+        for row in range(first, last, TILE_WIDTH):
+            for p in range(max(block, row // HEIGHT), min(block + _PANELS_IN_L2, len(panels))):
+                outer_tile(
+                    (panels, p * panels.shape[1] * HEIGHT, STREAMS * HEIGHT, HEIGHT),
+                    (mirror, start * stride + row, stride),
+                    (front, row * stride + p * HEIGHT, stride),
+                    depth,
+                    min(TILE_WIDTH, last - row),
+                    (0, 0),
+                )
+
+
+@jit
+def _finish_row(
+    front: np.ndarray, mirror: np.ndarray, pivots: np.ndarray, first: int, k: int, end: int
+) -> None:
+    """Add to row k what the few pivots since `first` pass on."""
+    row = front[k, k + 1 : end]
+    for m in range(first, k):
+        above, share = front[m, k + 1 : end], mirror[m, k] / pivots[m]
+        for j in range(len(row)):
+            row[j] += share * above[j]
+
+
+@jit
+def _pack_row(row: np.ndarray, pivot: float, panels: np.ndarray, k: int, slot: int) -> None:
+    scale = 1 / pivot
+    for p in range(k // HEIGHT, len(panels)):
+        for i in range(HEIGHT):
+            panels[np.uintp(p), np.uintp(slot), i] = row[np.uintp(p * HEIGHT + i)] * scale
+
+
+@jit
+def _eliminate_block(
+    fronts: np.ndarray,
+    panels: np.ndarray,
+    pivots: np.ndarray,
+    size: int,
+    start: int,
+    stop: int,
+) -> None:
+    """Finish the pivot rows `start` to `stop`, and pack them as transition probabilities."""
+    mode = swap_mode(*FLUSH)
+    sides, end = len(fronts), panels.shape[1] * HEIGHT
+    for first in range(start, stop, TILE_WIDTH):
+        last = min(first + TILE_WIDTH, stop)
+        for s in range(sides if first > start else 0):
+            _update(fronts[s], fronts[sides - 1 - s], panels[s], start, first - start, first, last)
+        for k in range(first, last):
+            for s in range(sides):
+                _finish_row(fronts[s], fronts[sides - 1 - s], pivots, first, k, end)
+            left, total = fronts[0, k, k + 1 : size + 1], 0.0
+            for j in range(len(left)):
+                total += left[j]
+            if total < _NO_WEIGHT:  # no way out: a walk that gets here ends with no label
+                fronts[0, k, size] = total = 1.0
+            pivots[k] = total
+            for s in range(sides):
+                _pack_row(fronts[s, k], total, panels[s], k, k - start)
+    swap_mode(mode, 0)
+
+
+@jit
+def _update_rest(
+    queue: np.ndarray, fronts: np.ndarray, panels: np.ndarray, size: int, start: int, stop: int
+) -> None:
+    mode = swap_mode(*FLUSH)
+    sides = len(fronts)
+    task = claim(queue)
+    while task >= 0:
+        first = stop + task * _ROWS_PER_TASK
+        last = min(first + _ROWS_PER_TASK, size)
+        for s in range(sides):
+            _update(fronts[s], fronts[sides - 1 - s], panels[s], start, stop - start, first, last)
+        task = claim(queue)
+    swap_mode(mode, 0)
+
+
+@jit
+def _new_panels(fronts: np.ndarray, count: int, columns: int) -> np.ndarray:
+    return np.empty((len(fronts), -(-columns // HEIGHT), min(BLOCK, count), HEIGHT))
+
+
+@jit
+def eliminate_alone(fronts: np.ndarray, pivots: np.ndarray, size: int, columns: int) -> None:
+    """`eliminate` on the calling thread, for compiled callers with many small fronts."""
+    panels, queue = _new_panels(fronts, len(pivots), columns), np.empty(2, np.int64)
+    for start in range(0, len(pivots), BLOCK):
+        stop = min(start + BLOCK, len(pivots))
+        _eliminate_block(fronts, panels, pivots, size, start, stop)
+        queue[0], queue[1] = 0, -(-(size - stop) // _ROWS_PER_TASK)
+        _update_rest(queue, fronts, panels, size, start, stop)
+
+
+def eliminate(
+    fronts: np.ndarray,
+    pivots: np.ndarray,
+    size: int,
+    columns: int,
+    threads: int,
+    progress: Progress,
+) -> None:
+    """Eliminate, in place, the first len(pivots) of `size` points.
+
+    `fronts` is (1, rows, stride), or (2, rows, stride) with the mirror. `columns` of them are
+    in use, and the stride must reach the next whole panel.
+    """
+    panels = _new_panels(fronts, len(pivots), columns)
+    for start in range(0, len(pivots), BLOCK):
+        stop = min(start + BLOCK, len(pivots))
+        _eliminate_block(fronts, panels, pivots, size, start, stop)
+        work = (size - stop) ** 2 * (stop - start) / 2
+        tasks, helpers = -(-(size - stop) // _ROWS_PER_TASK), tuning.useful_threads(work, threads)
+        run_tasks(
+            _update_rest,
+            tasks,
+            helpers,
+            fronts,
+            panels,
+            size,
+            start,
+            stop,
+            long=work > tuning.LONG_WORK,
+        )
+        progress.advance(work)
+
+
+@jit
+def substitute(rows: np.ndarray, pivots: np.ndarray, size: int, values: np.ndarray) -> None:
+    """Fill in values[c, k] for the eliminated points, last first, from the later ones."""
+    mode = swap_mode(*FLUSH)
+    for k in range(len(pivots) - 1, -1, -1):
+        ties = rows[k, k + 1 : size]
+        for c in range(len(values)):
+            total = rows[k, size + 1 + c]
+            for j in range(len(ties)):
+                total += ties[j] * values[c, np.uintp(k + 1 + j)]
+            values[c, k] = total / pivots[k]
+    swap_mode(mode, 0)

@@ -1,0 +1,56 @@
+"""The linear system that every solver solves, and the form of their answers.
+
+With d_i = sum_j w_ij, each row of F is either fixed or satisfies
+
+    (d_i + ground_i) F_i - sum_j w_ij F_j = sources_i.
+
+Label propagation fixes the labelled rows and has no ground or sources. Label spreading fixes
+nothing, and ties each point to the ground instead.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graphs.base import Graph
+
+
+@dataclass(frozen=True)
+class Problem:
+    fixed: np.ndarray  # (n,) bool
+    values: np.ndarray  # (n, classes): F in the fixed rows, and zero in the others
+    ground: np.ndarray | float = 0.0  # (n,)
+    sources: np.ndarray | float = 0.0  # (n, classes)
+    ceiling: float = 1.0  # no entry of F is larger
+
+    @property
+    def harmonic(self) -> bool:
+        return np.ndim(self.sources) == 0
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return (self.values + self.sources).any(axis=1)
+
+
+class Solution(NamedTuple):
+    F: np.ndarray  # (n, classes), with a zero row for each point that no label reaches
+    converged: bool  # whether the error is proven to be within what was allowed
+    steps: int
+
+
+Allowance = Callable[[np.ndarray], float]
+"""The largest error in any entry that may remain, given the current F of the reachable points."""
+
+
+def spreading(graph: Graph, Y: np.ndarray, alpha: float) -> Problem:
+    """Zhou et al. 2004: (I - alpha D^-1/2 W D^-1/2)^-1 Y, up to a factor in each row.
+
+    Dividing row i by sqrt(d_i) turns that system into (D / alpha - W) F = D^1/2 Y.
+    """
+    degree = graph.operator() @ np.ones(graph.size)
+    alone, ratio = degree == 0, (1 - alpha) / alpha
+    root = np.sqrt(degree)
+    ceiling = 1 / root[Y.any(axis=1) & ~alone].min(initial=1.0)
+    return Problem(alone, Y * alone[:, None], ratio * degree, ratio * root[:, None] * Y, ceiling)

@@ -11,6 +11,9 @@ from pathlib import Path
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a draft's path. The draft becomes `path` only if the block succeeds."""
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
+        yield Path(path)
+        return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.stem}.{secrets.token_hex(4)}{target.suffix}")
     try:

@@ -1,0 +1,214 @@
+"""From a file's bytes to a header and rows of text, and back to CSV."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from types import SimpleNamespace
+
+from bs4.dammit import UnicodeDammit
+
+from . import workbook
+from .numbers import is_number
+
+LABEL_NAMES = ("label", "labels", "class", "target", "category")
+_SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is taken
+_SAMPLE = 200
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
+Rows = list[tuple[int, list[str]]]  # each with its row number in the file
+
+
+class TableError(ValueError):
+    """The table cannot be used, and the message says where and why."""
+
+
+@dataclass
+class Table:
+    header: list[str]
+    rows: list[list[str]]  # as typed, and all as long as the header
+    lines: list[int]  # each row's number in the file
+    has_header: bool
+    separator: str | None
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] for row in self.rows]
+
+    def name(self, index: int) -> str:
+        title = self.header[index].strip()
+        return repr(title) if title and self.has_header else str(index + 1)
+
+    def cell_error(self, row: int, column: int, problem: str) -> TableError:
+        return TableError(f"row {self.lines[row]}, column {self.name(column)}: {problem}")
+
+
+def fold(text: str) -> str:
+    """Text without the differences that people do not mean: case, spaces and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").casefold().split())
+
+
+def read(
+    content: bytes, label_name: str | None = None, sheet: str | None = None, encoding: str = "utf-8"
+) -> Table:
+    """Read CSV, TSV, text in columns, or xlsx. `label_name` helps to spot the header."""
+    notes: list[str] = []
+    if content.startswith(b"PK\x03\x04"):
+        separator, rows = None, list(enumerate(_sheet(content, sheet, notes), 1))
+    else:
+        text = (
+            UnicodeDammit(content, user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
+        )
+        if "\0" in text:
+            raise TableError("this is not text or xlsx: save the table as CSV or xlsx")
+        separator = max(_SEPARATORS, key=lambda separator: _fitness(text, separator))
+        rows = list(_split(text, separator))
+    rows = [row for row in rows if _filled(row[1])]
+    if rows and _TOTAL.fullmatch(fold(next(filter(str.strip, rows[-1][1])))):
+        notes.append(f"Skipped row {rows.pop()[0]}, which sums up the others.")
+    if not rows:
+        raise TableError("the file has no rows")
+    header_at, first = _find_header(rows[:_SAMPLE], {fold(label_name or ""), *LABEL_NAMES} - {""})
+    if titles := (first if header_at is None else header_at):
+        notes.append(f"Skipped {titles} title row(s) above the table.")
+    header, rows = None if header_at is None else rows[header_at][1], rows[first:]
+    if not rows:
+        raise TableError("the file has a header, but no rows below it")
+
+    width = max(map(_extent, [header or [], *(cells for _, cells in rows)]))
+    # A wider row has shifted cells, unless the header itself ends in unnamed columns.
+    limit = width if header is None or separator is None else len(header)
+    if header is None and len(rows[0][1]) > width and separator != " ":
+        width += 1  # a last column that is blank throughout
+    for line, cells in rows:
+        if len(cells) > limit and _extent(cells) > limit:
+            raise TableError(
+                f"row {line} has {_extent(cells)} cells, but the header has {limit}: quote any "
+                f"cell that holds {separator!r}"
+            )
+
+    def padded(cells: list[str]) -> list[str]:
+        return cells if len(cells) == width else (cells + [""] * width)[:width]
+
+    names = padded(header or [f"column_{i + 1}" for i in range(width)])
+    return Table(
+        names,
+        [padded(cells) for _, cells in rows],
+        [line for line, _ in rows],
+        header is not None,
+        separator,
+        notes,
+    )
+
+
+def _filled(cells: list[str]) -> int:
+    return len([cell for cell in cells if cell.strip()])
+
+
+def _extent(cells: list[str]) -> int:
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return end
+
+
+def _sheet(content: bytes, wanted: str | None, notes: list[str]) -> list[list[str]]:
+    try:
+        sheets = workbook.sheets(content)
+    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, ValueError) as error:
+        raise TableError(f"this is not a readable xlsx workbook ({error})") from None
+    names = [name for name in sheets if wanted is None or fold(name) == fold(wanted)]
+    if not names:
+        raise TableError(f"there is no sheet {wanted!r}, only {', '.join(map(repr, sheets))}")
+    name = max(names, key=lambda name: sum(map(_filled, sheets[name])))
+    if len(names) > 1:
+        notes.append(f"Read the largest sheet, {name!r}; --sheet chooses another.")
+    return sheets[name]
+
+
+def _split(text: str, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    lines: Iterable[str] = io.StringIO(text, newline="")
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    spaced = separator == " " or f'{separator} "' in text
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict), 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise TableError(
+                f"row {line} cannot be split into cells ({error}): check its quotes"
+            ) from None
+
+
+def _fitness(text: str, separator: str) -> tuple[int, int]:
+    """The right separator frees the most numbers, and splits the most rows."""
+    rows = [
+        cells
+        for _, cells in islice(_split(text[: 1 << 20], separator, False), _SAMPLE)
+        if len(cells) > 1
+    ]
+    if separator == " ":  # spaces also occur inside the cells of a table that has a separator
+        rows = [
+            cells
+            for cells in rows
+            if not re.search(r"[;|]|,(?!\d)|(?<!\d),|,\d*[.,]", " ".join(cells))
+        ]
+    return sum(is_number(cell) for cells in rows for cell in cells), len(rows)
+
+
+def _find_header(rows: Rows, label_names: set[str]) -> tuple[int | None, int]:
+    """The header's place, if there is one, and that of the first row of data."""
+    # Lines such as "Source:, lab" are titles too.
+    rows = [(line, [] if cells[0].strip().endswith(":") else cells) for line, cells in rows]
+    numbers = [{i for i, cell in enumerate(cells) if is_number(cell)} for _, cells in rows]
+    counts = Counter(i for found in numbers for i in found)
+    numeric = {i for i, count in counts.items() if 2 * count >= len(rows)}
+    filled = [_filled(cells) for _, cells in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    first = next(
+        (
+            at
+            for at, found in enumerate(numbers)
+            if 2 * len(found & numeric) > len(numeric) and filled[at] >= usual - 1
+        ),
+        min(1, len(rows) - 1) if len(rows) > 1 else 1,
+    )
+    wide = [at for at in range(min(first + 1, len(rows))) if filled[at] >= max(2, usual - 1)]
+    # Columns may be named by numbers, such as years or pandas' 0, 1, 2.
+    for at in reversed(wide):
+        cells = [fold(cell) for cell in rows[at][1] if cell.strip()]
+        if label_names & set(cells) or (
+            len(cells) > 2 and cells == list(map(str, range(len(cells))))
+        ):
+            return at, at + 1
+    damaged = [at for at in range(first) if 2 * len(numbers[at] & numeric) >= len(numeric) > 1]
+    above = [at for at in wide if at < min(damaged, default=first)]
+    # Of several, the first of those that touch each other: any below it are then refused as data.
+    while len(above) > 1 and rows[above[0]][0] + len(above) - 1 != rows[above[-1]][0]:
+        above.pop(0)
+    if above:
+        header = max(above, key=lambda at: filled[at])
+        return header, header + 1
+    return None, min(damaged, default=first)
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell such as =1+1, unless an apostrophe comes first."""
+    start = cell.lstrip()
+    risky = start[:1] in ("=", "+", "-", "@") and len(start) > 1
+    return f"'{cell}" if risky and not is_number(cell) else cell
+
+
+def to_csv(rows: Iterable[Iterable[str]]) -> bytes:
+    # The writer quotes only those line breaks that its own terminator holds, so it keeps both.
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_as_text, row) for row in rows)
+    return "".join(f"{line[:-2]}\n" for line in lines).encode()

@@ -6,17 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from . import datasets, kernels
     from .estimator import LabelPropagation, LabelSpreading, UnreachedWarning
+    from .report.explorer import explore
 
-__all__ = ["LabelPropagation", "LabelSpreading", "UnreachedWarning", "datasets", "kernels"]
+__all__ = [
+    "LabelPropagation",
+    "LabelSpreading",
+    "UnreachedWarning",
+    "datasets",
+    "explore",
+    "kernels",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Numba and scikit-learn take a second to import, which `labelprop --help` should not pay.
     if name not in __all__:
         raise AttributeError(f"module 'lp' has no attribute {name!r}")
-    if name.islower():
+    if name in ("datasets", "kernels"):
         return import_module(f".{name}", __name__)
-    return getattr(import_module(".estimator", __name__), name)
+    home = ".report.explorer" if name == "explore" else ".estimator"
+    return getattr(import_module(home, __name__), name)
 
 
 def __dir__() -> list[str]:

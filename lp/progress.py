@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from .kernels.compiler import last_compiled
+
 QUIET_SECONDS = 3.0
 
 
@@ -23,7 +25,7 @@ class Progress:
 
     def reach(self, done: float) -> None:
         self.done = done
-        if time.monotonic() - self.started < QUIET_SECONDS:
+        if time.monotonic() - max(self.started, last_compiled()) < QUIET_SECONDS:
             return
         if self.bar is None:
             from tqdm import tqdm

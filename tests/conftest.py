@@ -1,6 +1,10 @@
+import os
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import lp
 
@@ -22,3 +26,13 @@ def shape_set(request):
         return lp.datasets.load(request.param)
     except lp.datasets.Unavailable as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = os.environ.get("LP_CHROMIUM") or shutil.which("chromium")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("needs chromium on PATH, or LP_CHROMIUM")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

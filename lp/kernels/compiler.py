@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -45,6 +46,7 @@ def jit(function: Callable[..., Any]) -> Any:
 
 class _Notice(event.Listener):
     said = False
+    ended = 0.0
 
     def on_start(self, started: Any) -> None:
         if not _Notice.said and started.data["dispatcher"].__module__.startswith("lp."):
@@ -54,7 +56,12 @@ class _Notice(event.Listener):
             )
 
     def on_end(self, ended: Any) -> None:
-        """The pause explains itself once it is over."""
+        _Notice.ended = time.monotonic()
+
+
+def last_compiled() -> float:
+    """When, by `time.monotonic`, an announced compilation last ended."""
+    return _Notice.ended
 
 
 @contextmanager

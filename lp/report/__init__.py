@@ -1,0 +1,1 @@
+"""Measuring, plotting and writing up: the report, and the explorer."""

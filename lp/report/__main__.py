@@ -1,0 +1,20 @@
+"""`python -m lp.report`, from the project's root. The Makefile's report targets call this."""
+
+import argparse
+import sys
+
+from . import runner
+
+JOBS = {
+    "full": lambda: runner.report(quick=False),
+    "quick": lambda: runner.report(quick=True),
+    "html": runner.html,
+    "peers": runner.peers,
+}
+
+parser = argparse.ArgumentParser(prog="python -m lp.report", description=__doc__)
+parser.add_argument("job", choices=JOBS)
+try:
+    print(f"Wrote {JOBS[parser.parse_args().job]()}")
+except runner.NotebookFailed as error:
+    sys.exit(f"\n{error}\nThe last report is unchanged.")

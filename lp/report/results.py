@@ -1,0 +1,71 @@
+"""A folder of measurements and the figures drawn from them."""
+
+import json
+import platform
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..files import replacing, write_text
+
+_PACKAGES = ("lp", "numpy", "scipy", "numba", "scikit-learn")
+
+
+@cache
+def environment() -> dict[str, Any]:
+    """What a timing depends on, besides its parameters."""
+    from threadpoolctl import threadpool_info
+
+    from ..kernels import machine, microkernel
+
+    blas: dict[str, str] = next(
+        (pool for pool in threadpool_info() if pool["user_api"] == "blas"), {}
+    )
+    name = {"openblas": "OpenBLAS", "mkl": "MKL"}.get(blas.get("internal_api", ""), "BLAS")
+    return {
+        "processor": machine.processor(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": machine.cores(),
+        "caches": asdict(machine.caches()),
+        "vectors": machine.registers().name,
+        "tile": [microkernel.panel_height(float), microkernel.TILE_WIDTH],
+        "blas": name,
+        "blas_build": f"{blas.get('version', '?')}, kernel {blas.get('architecture', '?')}",
+        "versions": {"Python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "date": f"{datetime.now(UTC):%Y-%m-%d}",
+    }
+
+
+class Results:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        write_text(self.folder / f"{name}.csv", table.to_csv(index=False, float_format="%.6g"))
+        return table
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.folder / f"{name}.csv")
+
+    def record(self, name: str, **parameters: Any) -> None:
+        """Keep a notebook's parameters, with the machine and versions, beside its tables."""
+        text = json.dumps({"parameters": parameters} | environment(), indent=1)
+        write_text(self.folder / f"{name}.json", text + "\n")
+
+    def recorded(self, name: str) -> dict[str, Any]:
+        return json.loads((self.folder / f"{name}.json").read_text(encoding="utf-8"))
+
+    def show(self, name: str, figure: Figure) -> Any:
+        """Save the figure, and return the saved image for a notebook to display."""
+        from IPython.display import Image
+
+        with replacing(file := self.folder / f"{name}.png") as draft:
+            figure.savefig(draft, dpi=170, metadata={"Software": None})
+        return Image(filename=file, width=760, alt=name.replace("_", " "))

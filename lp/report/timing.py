@@ -1,0 +1,60 @@
+"""The one timing harness: check each answer, then time the contestants in turn."""
+
+import time
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+Name = TypeVar("Name", bound=Hashable)
+BLAS_SETTLES = 0.12  # seconds for which OpenBLAS's idle threads may spin after a call
+
+
+def close_to(expected: np.ndarray, tolerance: float = 1e-10) -> Callable[[Any], bool]:
+    """A check that NaN, or a wrong shape, fails."""
+    return lambda got: (
+        got.shape == expected.shape
+        and bool(np.abs(got - expected).max() <= tolerance * np.abs(expected).max())
+    )
+
+
+def seconds(run: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = run()
+    return time.perf_counter() - started, result
+
+
+def race(
+    contestants: Mapping[Name, Callable[[], Any]],
+    check: Callable[[Any], bool],
+    rounds: int,
+    burst: float = 0.02,
+    pause: float = 0.0,
+) -> dict[Name, dict[str, float]]:
+    """Each contestant's median `seconds` a call, with the quartiles `low` and `high`.
+
+    The first call is checked and not timed. Then, in each round, each contestant runs for
+    `burst` seconds, and at least once; a `pause` before it lets other threads go idle.
+    Taking turns spreads the machine's moods evenly.
+    """
+    for name, run in contestants.items():
+        if not check(run()):
+            raise AssertionError(f"{name} gave a wrong answer, so it was not timed")
+    samples: dict[Name, list[float]] = {name: [] for name in contestants}
+    for _ in range(rounds):
+        for name, run in contestants.items():
+            time.sleep(pause)
+            end = time.perf_counter() + burst
+            samples[name].append(seconds(run)[0])
+            while time.perf_counter() < end:
+                samples[name].append(seconds(run)[0])
+    return {name: summary(times) for name, times in samples.items()}
+
+
+def summary(times: list[float]) -> dict[str, float]:
+    quartiles = map(float, np.percentile(times, [25, 50, 75]))
+    return dict(zip(("low", "seconds", "high"), quartiles, strict=True))
+
+
+def geometric_mean(values: Any) -> float:
+    return float(np.exp(np.log(np.asarray(values)).mean()))

@@ -1,0 +1,108 @@
+"""Every sweep grid of the report: for each notebook, in order, the parameters that it is given.
+
+Thread counts follow the machine's cores, and block sizes its caches.
+"""
+
+from lp.kernels import machine, tuning
+from lp.report import samples
+
+
+def accuracy_cases(sets, quick=False):
+    """[set, labels a class] for the comparison with the peers."""
+    images = ["Digits"] if quick else list(samples.IMAGES)
+    return (
+        [[name, count] for name in sets for count in (1, 3)]
+        + [[name, 1] for name in images]
+        + [[name, 3] for name in samples.HELD_OUT]
+    )
+
+
+def peer_grids(sets):
+    """For `make peers`: too slow for every report, and the same on any machine."""
+    return {"peers": {"cases": accuracy_cases(sets), "draws": 20}}
+
+
+def grids(sets, quick):
+    def either(full, short):
+        return short if quick else full
+
+    cores, caches = machine.cores(), machine.caches()
+    powers = [2**power for power in range(cores.bit_length())]
+    threads = sorted({*powers[:-4:-1], 1, cores, cores + 1, 2 * cores, 4 * cores})
+    model = tuning.block_size(float)
+    blocks = [int(model * 2.0**power) for power in range(-5, 5, either(1, 2))]
+    # Large enough that 31 columns of F overflow L2 several times.
+    inner = min(16_000, max(4_000, 6 * caches.l2 // (8 * 31) // 1000 * 1000))
+    timed = {"threads": cores, "rounds": either(5, 1)}
+
+    return {
+        "accuracy": {
+            "sets": sets,
+            "fractions": either([0.01, 0.02, 0.05, 0.1, 0.2, 0.4], [0.01, 0.05]),
+            "per_class": either([1, 2, 3, 5, 10], [1, 5]),
+            "fraction": 0.05,
+            "draws": either(20, 2),
+            "jobs": either(cores, 1),
+        },
+        "graph": {
+            "sets": sets,
+            "alphas": either([0.15, 0.3, 0.5, 1, 2, 4, 8], [0.5, 1, 4]),
+            "ks": either([3, 5, 10, 20, 40], [5, 20]),
+            "fraction": 0.05,
+            "draws": either(10, 1),
+            "narrow": 0.22,
+        },
+        "convergence": {
+            "sets": ["Aggregation", "Spiral", "Jain"],
+            "alpha": 1.0,
+            "most": either(50_000, 2000),
+        },
+        "ladder": timed
+        | {
+            "sets": either(["Aggregation", "D31"], ["Aggregation"]),
+            "alpha": either(1.0, 2.0),
+            "fraction": either(0.1, 0.5),
+            "fit_rounds": 1,
+        },
+        "granularity": {
+            "cores": cores,
+            "threads": either(threads, sorted({1, cores, 2 * cores})),
+            "small": [788, 7],
+            "large": [either(3100, 1000), 31],
+            "sizes": [2**power for power in range(4, 11)],
+            "rounds": either(9, 1),
+        },
+        "block_size": {
+            "sizes": [size for size in blocks if size >= 4],
+            "cases": {
+                "loops": [128, either(inner, 4000), 31],
+                "narrow": [either(1536, 256), either(inner, 4000), 31],
+                "wide": [either(1024, 128), 4096, 512],
+            },
+            "threads": cores,
+            "rounds": either(9, 1),
+        },
+        "against_blas": timed
+        | {
+            "sizes": either([788, 3100, 6000, 12_000], [788, 3100]),
+            "classes": either([2, 7, 15, 31], [2, 31]),
+            "wide": [either(3100, 1000), 512],
+        },
+        "growth": timed
+        | {
+            "rbf": either([500, 1000, 2000, 4000, 8000, 16_000, 32_000], [500, 1000, 2000]),
+            "knn": either([2000, 5000, 20_000, 50_000, 200_000], [2000, 4000, 8000]),
+            "largest": {
+                "rbf": {"SciPy recipe": 8000, "scikit-learn": either(2000, 1000)},
+                "knn": {"scikit-learn": either(20_000, 2000)},
+            },
+            "alpha": 0.5,
+            "rounds": either(3, 1),
+        },
+        "defaults": {
+            "cases": accuracy_cases(sets, quick),
+            "draws": either(20, 2),
+            "suggest_on": ["Pathbased", "D31", "Digits"],
+            "suggest_draws": either(10, 2),
+        },
+    }

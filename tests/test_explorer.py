@@ -1,0 +1,98 @@
+import re
+
+import numpy as np
+import pytest
+from jupyterlab_driver import control, explorer_tab
+from playwright.sync_api import expect
+
+import lp
+from lp.report import regions
+
+
+def pixel_of(X, point):
+    left, right, bottom, top = regions.frame(X, 600 / 450)
+    return {
+        "x": 600 * (X[point, 0] - left) / (right - left),
+        "y": 450 * (top - X[point, 1]) / (top - bottom),
+    }
+
+
+def test_in_jupyterlab(browser, tmp_path):
+    expect.set_options(timeout=60_000)
+    X, y = lp.datasets.load("Spiral")
+    with explorer_tab(browser, tmp_path) as tab:
+        status, picture = tab.get_by_text("points labelled."), tab.locator("img.lp-picture")
+        expect(status).to_contain_text("9 of 312 points labelled. Accuracy on the rest: 100.0%")
+
+        before = picture.get_attribute("src")
+        control(tab, "α").locator(".noUi-handle").press("End")
+        expect(status).not_to_contain_text("100.0%")
+        assert picture.get_attribute("src") != before
+
+        picture.click(position=pixel_of(X, 0))
+        expect(status).to_contain_text("10 of 312")
+        tab.get_by_role("button", name="Undo").click()
+        expect(status).to_contain_text("9 of 312")
+        picture.click(position=pixel_of(X, 0))
+        expect(status).to_contain_text("10 of 312")
+
+        (bad := tmp_path / "bad.csv").write_text("x,y,label\n1,2,a\n3,<b>4,b\n5,6,\n")
+        with tab.expect_file_chooser() as chooser:
+            tab.get_by_role("button", name="Upload a table").click()
+        chooser.value.set_files(bad)
+        expect(tab.get_by_role("alert").filter(has_text="bad.csv")).to_contain_text(
+            "row 3, column 'y': '<b>4'"
+        )
+        tab.get_by_role("button", name="Save labels").click()
+        tab.get_by_text("Saved the labels").wait_for()
+        saved = (tmp_path / "labels.csv").read_text().splitlines()[1:]
+        assert sum(not line.endswith(",") for line in saved) == 10
+        assert saved[0].endswith(f",{y[0]}")
+
+        with tab.expect_file_chooser() as chooser:
+            tab.get_by_role("button", name="Upload a table").click()
+        chooser.value.set_files(tmp_path / "labels.csv")
+        expect(status).to_contain_text("10 of 312 points labelled. Mean confidence")
+
+        tab.get_by_role("tab", name="The loop").click()
+        tab.get_by_text("Step 1 of").wait_for()
+        control(tab, "Step").locator(".noUi-handle").press("ArrowRight")
+        tab.get_by_text("Step 2 of").wait_for()
+
+        tab.get_by_role("tab", name="Speed").click()
+        tab.get_by_role("button", name="Run the step").click()
+        expect(tab.locator(".jp-OutputArea tbody")).to_contain_text(re.compile(r"\d×"))
+
+
+def test_labelling_ones_own_data_from_nothing(blobs, tmp_path):
+    X, y, _ = blobs
+    app = lp.explore(X)
+    assert "two classes to begin" in app.status.value
+    for point, name in ((0, "<oak>"), (79, "=elm"), (1, " <OAK>")):
+        app.name.value = name
+        app.click(**pixel_of(X, point))
+    assert app.session.classes == ["<oak>", "=elm"]
+    assert (app.session.model.transduction_ == y).all()
+    assert "<oak>" not in app.key.value
+
+    (kept := tmp_path / "kept.csv").write_text("someone else's")
+    with pytest.raises(ValueError, match="exists"):
+        app.session.save(kept)
+    assert app.session.save(tmp_path / "new.csv").read_text().endswith(",'=elm\n")
+
+
+def test_edits_outlive_other_controls_and_many_features_are_projected(blobs):
+    X, y, _ = blobs
+    app = lp.explore(np.tile(X, 5), y)
+    point = int(np.flatnonzero(app.session.given == -1)[0])
+    app.click(**pixel_of(app.session.points, point))
+    for widget, value in (
+        (app.draw, 3),
+        (app.graph, "knn"),
+        (app.data, "Jain"),
+        (app.data, "Your data"),
+    ):
+        widget.value = value
+        assert app.message.value == ""
+    assert app.session.given[point] == y[point]
+    assert "principal components" in app.key.value

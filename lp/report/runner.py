@@ -21,6 +21,7 @@ class NotebookFailed(Exception):
 def execute(grids: dict[str, dict[str, Any]], source: Path, staging: Path) -> None:
     """Run each notebook. Its executed copy and its `figures` go under `staging`."""
     import papermill
+    from traitlets.config import Config
 
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
@@ -40,6 +41,8 @@ def execute(grids: dict[str, dict[str, Any]], source: Path, staging: Path) -> No
                 cwd=source,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                config=Config(KernelManager={"transport_encryption": "auto"}),
+                extra_arguments=["--log-level=CRITICAL"],  # a normal shutdown may log an error
             )
         except papermill.PapermillExecutionError as error:
             raise NotebookFailed(

@@ -1,12 +1,11 @@
 import os
-import shutil
 
 import numpy as np
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 import lp
+from lp.report.explorer.browser import CHROMIUM, chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,9 +29,7 @@ def shape_set(request):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = os.environ.get("LP_CHROMIUM") or shutil.which("chromium")
-    if not chromium and not os.environ.get("CI"):
+    if not CHROMIUM and not os.environ.get("CI"):
         pytest.skip("needs chromium on PATH, or LP_CHROMIUM")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+    with chromium() as running:
+        yield running

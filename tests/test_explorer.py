@@ -1,12 +1,15 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
-from jupyterlab_driver import control, explorer_tab
 from playwright.sync_api import expect
 
 import lp
 from lp.report import regions
+from lp.report.explorer.browser import control, explorer_tab
+
+NOTEBOOK = Path(__file__).parent.parent / "notebooks/explorer.ipynb"
 
 
 def pixel_of(X, point):
@@ -20,7 +23,7 @@ def pixel_of(X, point):
 def test_in_jupyterlab(browser, tmp_path):
     expect.set_options(timeout=60_000)
     X, y = lp.datasets.load("Spiral")
-    with explorer_tab(browser, tmp_path) as tab:
+    with explorer_tab(browser, NOTEBOOK, tmp_path) as tab:
         status, picture = tab.get_by_text("points labelled."), tab.locator("img.lp-picture")
         expect(status).to_contain_text("9 of 312 points labelled. Accuracy on the rest: 100.0%")
 

@@ -22,13 +22,13 @@ class LoopTab:
     reached: np.ndarray
 
     def __init__(self) -> None:
-        self.now, self.limit, self.curve = Canvas(330, 300), Canvas(330, 300), widgets.HTML()
+        self.now, self.limit, self.curve = Canvas(290, 260), Canvas(290, 260), widgets.HTML()
         self.slider = widgets.IntSlider(description="Step", readout=False)
         self.play, self.text = widgets.Play(interval=150, show_repeat=False), widgets.HTML()
         more = widgets.Button(description="Run further")
         more.on_click(lambda _: self.extend(1.0))
         widgets.jslink((self.play, "value"), (self.slider, "value"))
-        self.slider.observe(lambda _: self.draw(), "value")
+        self.slider.observe(lambda _: self.moved(), "value")
         titled = [
             widgets.VBox([widgets.HTML(f"<b>{title}</b>"), picture])
             for title, picture in (
@@ -76,6 +76,12 @@ class LoopTab:
         self.slider.max = self.play.max = len(self.frames) - 1
         self.draw()
 
+    def moved(self) -> None:
+        if self.play.playing and self.slider.value >= self.slider.max - 2:
+            self.extend(0.1)
+        else:
+            self.draw()
+
     def draw(self) -> None:
         if self.session is None:
             return
@@ -95,15 +101,15 @@ def _curve(points: list[tuple[int, float]], current: int) -> str:
     """A log-log plot as SVG: Matplotlib's axes alone would take half of a redraw's time."""
     steps, errors = np.log10(np.maximum(points, 1e-6)).T
     decades = max(1, int(np.ceil(steps[-1])))
-    x, y = 50 + 220 * steps / decades, 15 - 40 * errors
-    labels = [(160.0, 292, "middle", "Step")]
-    labels += [(44, 19 + 40 * power, "end", f"{10.0**-power:g}") for power in (0, 2, 4, 6)]
-    labels += [(50 + 220 * p / decades, 272, "middle", f"{10**p:,}") for p in range(decades + 1)]
+    x, y = 50 + 220 * steps / decades, 15 - 20 * errors
+    labels = [(160.0, 172, "middle", "Step")]
+    labels += [(44, 19 + 20 * power, "end", f"{10.0**-power:g}") for power in (0, 2, 4, 6)]
+    labels += [(50 + 220 * p / decades, 152, "middle", f"{10**p:,}") for p in range(decades + 1)]
     texts = (f'<text x="{a}" y="{b}" text-anchor="{side}">{s}</text>' for a, b, side, s in labels)
     path = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
     return (
-        '<svg width="300" height="300" role="img" aria-label="Error against step" font-size="11" '
-        f'fill="currentColor"><path d="M50 15V255H270" fill="none" stroke="grey"/>{"".join(texts)}'
+        '<svg width="300" height="180" role="img" aria-label="Error against step" font-size="11" '
+        f'fill="currentColor"><path d="M50 15V135H270" fill="none" stroke="grey"/>{"".join(texts)}'
         f'<polyline fill="none" stroke="{regions.COLORS[0]}" stroke-width="2" points="{path}"/>'
         f'<circle cx="{x[current]:.1f}" cy="{y[current]:.1f}" r="5" fill="{regions.COLORS[5]}"/>'
         "</svg>"

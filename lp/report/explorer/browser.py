@@ -1,4 +1,4 @@
-"""A real JupyterLab on loopback, with the explorer running in a browser tab."""
+"""The explorer in a real JupyterLab on loopback, in Chromium: for its test and its benchmark."""
 
 import os
 import secrets
@@ -7,15 +7,25 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-NOTEBOOK = Path(__file__).parent.parent / "notebooks/explorer.ipynb"
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+CHROMIUM = os.environ.get("LP_CHROMIUM") or shutil.which("chromium")
 
 
 @contextmanager
-def explorer_tab(browser, folder):
-    shutil.copy(NOTEBOOK, folder)
+def chromium() -> Iterator[Browser]:
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+
+
+@contextmanager
+def explorer_tab(browser: Browser, notebook: Path, folder: Path) -> Iterator[Page]:
+    shutil.copy(notebook, folder)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -36,7 +46,7 @@ def explorer_tab(browser, folder):
                 time.sleep(0.1)
             tab = browser.new_page(viewport={"width": 1400, "height": 1000})
             tab.set_default_timeout(60_000)
-            tab.goto(f"http://127.0.0.1:{port}/lab/tree/{NOTEBOOK.name}?token={token}")
+            tab.goto(f"http://127.0.0.1:{port}/lab/tree/{notebook.name}?token={token}")
             tab.get_by_text("| Idle").wait_for()
             tab.locator(".jp-CodeCell .cm-content").click()
             tab.keyboard.press("Control+Enter")
@@ -46,5 +56,5 @@ def explorer_tab(browser, folder):
             server.terminate()
 
 
-def control(tab, name):
+def control(tab: Page, name: str) -> Locator:
     return tab.locator(f'.widget-inline-hbox:has(> label:text-is("{name}"))')

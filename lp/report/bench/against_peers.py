@@ -1,36 +1,22 @@
-"""`make bench`: whole fits against the peers, written into docs/performance.md.
-
-`make bench ONLY="step knn"` runs some sections, and leaves the others' tables as they are.
-"""
+"""Steps, whole fits and predictions, side by side with the peers."""
 
 import gzip
 import os
-import re
-import subprocess
-import sys
-import tempfile
-import textwrap
-from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 from sklearn import semi_supervised
 
-from ..datasets import hide_labels
-from ..files import write_text
-from ..kernels.machine import cores
-from . import regions, samples, style, timing
-from .questions import against_blas, growth, peers
-from .results import environment
+from ...datasets import hide_labels
+from ...kernels.machine import cores
+from .. import regions, samples, style, timing
+from ..questions import against_blas, growth, peers
+from . import Rows
 
-PAGE = Path("docs/performance.md")
 FASHION = Path(os.environ.get("LP_FASHION", "/usr/share/datasets/fashion-mnist"))
 BLOBS = ((2, 0.5), (2, 3), (64, 20))  # features and bandwidth
-Rows = Iterator[dict[str, Any]]
 
 
 def _against(ours: float, theirs: float) -> str:
@@ -111,8 +97,8 @@ def _fashion() -> tuple[np.ndarray, np.ndarray]:
 def fashion() -> Rows:
     from pynndescent import NNDescent
 
-    from ..graphs.neighbors import Neighbors
-    from ..progress import Progress
+    from ...graphs.neighbors import Neighbors
+    from ...progress import Progress
 
     X, y = _fashion()
     found: dict[str, np.ndarray] = {}
@@ -158,46 +144,6 @@ def fashion() -> Rows:
         }
 
 
-def _alone(
-    size: int, features: int, options: dict[str, Any], cold: bool = False
-) -> tuple[float, int]:
-    """A fit's seconds in a process of its own, and that process's peak memory."""
-    code = f"""
-        import resource, sys, lp
-        from lp.report import samples, timing
-        X, _, given = samples.blobs({size}, {features})
-        model = lp.LabelPropagation(**{options})
-        if not {cold}:
-            samples.fit(*samples.blobs(8000, {features})[::2], model)
-        runs = [timing.seconds(lambda: samples.fit(X, given, model))[0]]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        while not {cold} and sum(runs) < 10 and len(runs) < 5:
-            runs.append(timing.seconds(lambda: samples.fit(X, given, model))[0])
-        assert model.converged_
-        print(timing.summary(runs)["seconds"], peak * (1 if sys.platform == "darwin" else 1024))
-    """
-    # A shell in between, so that the child does not inherit this process's peak.
-    command = ["sh", "-c", '"$0" -c "$1"; exit $?', sys.executable, textwrap.dedent(code)]
-    seconds, peak = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()
-    return float(seconds), int(peak)
-
-
-def scale() -> Rows:
-    jobs = [
-        (f"Full graph, 100,000 points, α = {a}", 100_000, {"kernel": "rbf", "bandwidth": a})
-        for a in (0.5, 3)
-    ]
-    for title, size, options in jobs + [
-        (f"Defaults, {n:,} points", n, {}) for n in (100_000, 1_000_000)
-    ]:
-        seconds, peak = _alone(size, 2, options)
-        yield {
-            "Work, in 2-D": title,
-            "Time": style.duration(seconds),
-            "Peak memory": f"{peak / 1e9:.2f} GB",
-        }
-
-
 def predict() -> Rows:
     import tracemalloc
 
@@ -222,59 +168,3 @@ def predict() -> Rows:
         "lp's memory": f"{peak / 1e6:.0f} MB",
         "scikit-learn": _against(ours, theirs),
     }
-
-
-def start() -> Rows:
-    jobs = {
-        "Defaults, 1,000 points in 2-D": (1000, 2, {}),
-        "Defaults, 30,000 points in 200-D": (30_000, 200, {}),
-        "Full graph, 500 points in 2-D": (500, 2, {"kernel": "rbf", "bandwidth": 1}),
-        "Full graph, 6,000 points in 2-D": (6000, 2, {"kernel": "rbf", "bandwidth": 1}),
-    }
-    for title, job in jobs.items():
-        with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
-            first, later = (style.duration(_alone(*job, cold=True)[0]) for _ in range(2))
-        yield {"A process's first fit": title, "After installing": first, "Later": later}
-    with tempfile.TemporaryDirectory() as folder:
-        X, y = samples.load("D31")
-        np.savetxt(
-            file := Path(folder, "D31.txt"), np.column_stack([X, hide_labels(y, 0.05)]), "%g", "\t"
-        )
-        run = partial(
-            subprocess.run, [sys.executable, "-m", "lp", "label", file], capture_output=True
-        )
-        whole = timing.race({"": run}, lambda done: done.stdout.count(b"\n") == len(X) + 1, 5)[""]
-    yield {
-        "A process's first fit": "`labelprop label` on D31, whole process",
-        "Later": style.duration(whole["seconds"]),
-    }
-
-
-SECTIONS: dict[str, Callable[[], Rows]] = {
-    f.__name__: f for f in (step, full, shapes, knn, fashion, scale, predict, start)
-}
-
-
-def main(names: list[str]) -> None:
-    if unknown := set(names) - set(SECTIONS):
-        sys.exit(f"unknown section {', '.join(unknown)}: choose from {', '.join(SECTIONS)}")
-    machine = environment()
-    for name in names or SECTIONS:
-        print(f"{name} ...", flush=True)
-        if name == "fashion" and not FASHION.is_dir():
-            print(
-                "Skipped: install Debian's dataset-fashion-mnist, or set LP_FASHION to its "
-                "files' folder."
-            )
-            continue
-        table = style.markdown(pd.DataFrame(SECTIONS[name]()).fillna(""))
-        print(table, flush=True)
-        table += "\n\n*{processor}, {cores} cores, {vectors}, {date}.*".format_map(machine)
-        before, _, after = re.split(
-            rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8")
-        )
-        write_text(PAGE, f"{before}{table}\n{after}")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

@@ -1,0 +1,54 @@
+"""`make bench`: whole fits against the peers, written into docs/performance.md.
+
+`make bench ONLY="step knn"` runs some sections, and leaves the others' tables as they are.
+"""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from ...files import write_text
+from .. import style
+from ..explorer.browser import CHROMIUM
+from ..results import environment
+from . import Rows
+from .against_peers import FASHION, fashion, full, knn, predict, shapes, step
+from .alone import scale, start
+from .latency import explorer
+
+_MACHINE = "\n\n*{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}.*"
+PAGE = Path("docs/performance.md")
+SECTIONS: dict[str, Callable[[], Rows]] = {
+    f.__name__: f for f in (step, full, shapes, knn, fashion, scale, predict, start, explorer)
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(SECTIONS):
+        sys.exit(f"unknown section {', '.join(unknown)}: choose from {', '.join(SECTIONS)}")
+    machine = environment()
+    for name in names or SECTIONS:
+        print(f"{name} ...", flush=True)
+        if name == "fashion" and not FASHION.is_dir():
+            print(
+                "Skipped: install Debian's dataset-fashion-mnist, or set LP_FASHION to its "
+                "files' folder."
+            )
+            continue
+        if name == "explorer" and not CHROMIUM:
+            print("Skipped: install chromium, or set LP_CHROMIUM.")
+            continue
+        table = style.markdown(pd.DataFrame(SECTIONS[name]()).fillna(""))
+        print(table, flush=True)
+        table += _MACHINE.format_map(machine)
+        before, _, after = re.split(
+            rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8")
+        )
+        write_text(PAGE, f"{before}{table}\n{after}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

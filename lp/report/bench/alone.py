@@ -1,0 +1,83 @@
+"""What only a process of its own can show: peak memory, and the time to start."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from ...datasets import hide_labels
+from .. import samples, style, timing
+from . import Rows
+
+
+def _alone(
+    size: int, features: int, options: dict[str, Any], cold: bool = False
+) -> tuple[float, int]:
+    """A fit's seconds in a process of its own, and that process's peak memory."""
+    code = f"""
+        import resource, sys, lp
+        from lp.report import samples, timing
+        X, _, given = samples.blobs({size}, {features})
+        model = lp.LabelPropagation(**{options})
+        if not {cold}:
+            samples.fit(*samples.blobs(8000, {features})[::2], model)
+        runs = [timing.seconds(lambda: samples.fit(X, given, model))[0]]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        while not {cold} and sum(runs) < 10 and len(runs) < 5:
+            runs.append(timing.seconds(lambda: samples.fit(X, given, model))[0])
+        assert model.converged_
+        print(timing.summary(runs)["seconds"], peak * (1 if sys.platform == "darwin" else 1024))
+    """
+    # A shell in between, so that the child does not inherit this process's peak.
+    command = ["sh", "-c", '"$0" -c "$1"; exit $?', sys.executable, textwrap.dedent(code)]
+    seconds, peak = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()
+    return float(seconds), int(peak)
+
+
+def scale() -> Rows:
+    jobs = [
+        (f"Full graph, 100,000 points, α = {a}", 100_000, {"kernel": "rbf", "bandwidth": a})
+        for a in (0.5, 3)
+    ]
+    for title, size, options in jobs + [
+        (f"Defaults, {n:,} points", n, {}) for n in (100_000, 1_000_000)
+    ]:
+        seconds, peak = _alone(size, 2, options)
+        yield {
+            "Work, in 2-D": title,
+            "Time": style.duration(seconds),
+            "Peak memory": f"{peak / 1e9:.2f} GB",
+        }
+
+
+def start() -> Rows:
+    jobs = {
+        "Defaults, 1,000 points in 2-D": (1000, 2, {}),
+        "Defaults, 30,000 points in 200-D": (30_000, 200, {}),
+        "Full graph, 500 points in 2-D": (500, 2, {"kernel": "rbf", "bandwidth": 1}),
+        "Full graph, 6,000 points in 2-D": (6000, 2, {"kernel": "rbf", "bandwidth": 1}),
+    }
+    for title, job in jobs.items():
+        with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+            first, later = (style.duration(_alone(*job, cold=True)[0]) for _ in range(2))
+        yield {"A process's first fit": title, "After installing": first, "Later": later}
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = samples.load("D31")
+        np.savetxt(
+            file := Path(folder, "D31.txt"), np.column_stack([X, hide_labels(y, 0.05)]), "%g", "\t"
+        )
+        run = partial(
+            subprocess.run, [sys.executable, "-m", "lp", "label", file], capture_output=True
+        )
+        whole = timing.race({"": run}, lambda done: done.stdout.count(b"\n") == len(X) + 1, 5)[""]
+    yield {
+        "A process's first fit": "`labelprop label` on D31, whole process",
+        "Later": style.duration(whole["seconds"]),
+    }

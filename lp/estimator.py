@@ -23,7 +23,7 @@ from .graphs.space import Space
 from .kernels.compiler import announce_compiling
 from .kernels.operator import positive_integer
 from .progress import Progress
-from .solvers import auto, iterate
+from .solvers import auto, direct, iterate
 from .solvers.problem import Problem, spreading
 from .suggest import suggest
 
@@ -250,6 +250,8 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         else:
             largest = inputs.largest_value(X)
         classes, Y = labels.encode(given)
+        if self.solver == "direct" and self._graph_kind() == "rbf":  # before any neighbour search
+            direct.require_room(direct.dense_memory(int((~given.known).sum()), size))
         if self.kernel == "precomputed":
             built = build.from_weights(X, threads)
         elif callable(self.kernel):

@@ -24,7 +24,7 @@ class Progress:
         self.reach(self.done + amount)
 
     def reach(self, done: float) -> None:
-        self.done = done
+        self.done = done = max(done, self.done)  # a residual may rise for a step
         if time.monotonic() - max(self.started, last_compiled()) < QUIET_SECONDS:
             return
         if self.bar is None:
@@ -32,8 +32,10 @@ class Progress:
 
             layout = "lp: {desc} {percentage:3.0f}% |{bar:30}|"
             self.bar = tqdm(desc=self.name, total=100, leave=False, miniters=0, bar_format=layout)
-        self.bar.set_description_str(self.name, refresh=False)
-        self.bar.update(int(100 * min(1.0, max(0.0, done / self.total))) - self.bar.n)
+        percent = int(100 * min(0.99, done / self.total))
+        if (self.name, percent) != (self.bar.desc, self.bar.n):
+            self.bar.set_description_str(self.name, refresh=False)
+            self.bar.update(percent - self.bar.n)
 
     def __enter__(self) -> "Progress":
         return self

@@ -6,17 +6,17 @@ import numpy as np
 
 from ..graphs.base import Graph
 from ..graphs.sparse import SparseGraph
-from ..kernels.machine import fits_in_memory, require_memory
+from ..kernels.machine import fits_in_memory
 from ..progress import Progress
 from . import iterate
 from .cg import ConjugateGradients
-from .direct import Elimination
+from .direct import Elimination, require_room
 from .problem import Allowance, Problem, Solution
 
 SOLVERS = ("auto", "iterate", "direct", "cg")
 LOOP_STEPS, CG_STEPS = 10_000, 2_000
 # Elimination is chosen where it costs less than this many products with W.
-_DENSE_PRODUCTS, _SPARSE_PRODUCTS = 40, 150
+_DENSE_PRODUCTS, _SPARSE_PRODUCTS = 12, 150
 _INSTANT_WORK = 4e8
 
 
@@ -40,7 +40,7 @@ def solve(
     plan: Elimination | None
     if solver == "direct":
         plan = Elimination(graph, problem)
-        require_memory(plan.memory, 'solver="direct"', 'Use solver="auto", which stores less.')
+        require_room(plan.memory)
         return plan.solve(progress)
 
     plan = None if solver == "cg" or _fills_in(graph) else Elimination(graph, problem)

@@ -6,6 +6,7 @@ from ..graphs.base import Graph
 from ..graphs.dense import DenseGraph
 from ..graphs.sparse import SparseGraph
 from ..kernels.compiler import jit
+from ..kernels.machine import require_memory
 from ..kernels.microkernel import round_up
 from ..progress import Progress
 from . import multifrontal
@@ -27,6 +28,14 @@ def _tie_to_fixed(rows: np.ndarray, size: int, values: np.ndarray, terms: np.nda
             rows[i, size + c] = terms[i, c]
 
 
+def dense_memory(rows: int, columns: int) -> float:
+    return 8.0 * rows * columns
+
+
+def require_room(memory: float) -> None:
+    require_memory(memory, 'solver="direct"', 'Use solver="auto", which stores less.')
+
+
 class Elimination:
     """A plan, whose multiply-adds (`work`) and bytes (`memory`) are known before it runs."""
 
@@ -39,7 +48,7 @@ class Elimination:
             self.memory = multifrontal.memory(self.tree, classes, sides)
         else:
             self.work = sides * size**3 / 6 + size**2 * classes
-            self.memory = 8.0 * size * (graph.size + classes) * (1 if graph.symmetric else 3)
+            self.memory = dense_memory(size, graph.size + classes) * (1 if graph.symmetric else 3)
 
     def solve(self, progress: Progress) -> Solution:
         graph, problem = self.graph, self.problem

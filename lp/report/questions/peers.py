@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.sparse.csgraph import connected_components
 from sklearn import semi_supervised
 from sklearn.neighbors import NearestNeighbors
 
@@ -43,6 +44,9 @@ def graphlearning_labels(
         options["class_priors"] = np.bincount(codes) / len(codes)
     with warnings.catch_warnings(action="ignore"):
         W = graphlearning.weightmatrix.knn(None, k, knn_data=knn_data)
+        # Poisson learning's default solver diverges on a graph in pieces; its other one works.
+        if method.startswith("poisson") and connected_components(W)[0] > 1:
+            options["solver"] = "gradient_descent"
         return classes[getattr(graphlearning.ssl, method)(W, **options).fit_predict(known, codes)]
 
 
@@ -84,26 +88,20 @@ def _score(peer: str, setting: str, name: str, given: np.ndarray) -> float:
 def measure(cases: list[list[Any]], draws: int) -> pd.DataFrame:
     """For each [set, labels a class]. The tuned setting is chosen on other draws of the set."""
     rows = []
-    with Parallel(n_jobs=-1) as parallel:
+    with Parallel(n_jobs=-1, batch_size=1) as parallel:
 
-        def scores(peer: str, setting: str, name: str, given: list[np.ndarray]) -> list[float]:
-            return parallel(delayed(_score)(peer, setting, name, labels) for labels in given)
+        def scores(peer: str, settings: list[str], name: str, given: list[np.ndarray]) -> Any:
+            fits = (delayed(_score)(peer, s, name, labels) for s in settings for labels in given)
+            return pd.DataFrame(np.reshape(parallel(fits), (len(settings), -1)).T, columns=settings)
 
         for name, per_class in cases:
             y = samples.load(name)[1]
             tuning = list(samples.draws(y, TUNING_DRAWS, FIRST_TUNING_SEED, per_class=per_class))
             scored = list(samples.draws(y, draws, per_class=per_class))
             for peer, settings in SETTINGS.items():
-                tried = {
-                    setting: np.mean(scores(peer, setting, name, tuning)) for setting in settings
-                }
-                chosen = {
-                    "default": next(iter(settings)),
-                    "tuned": max(tried, key=tried.__getitem__),
-                }
-                results = {
-                    setting: scores(peer, setting, name, scored) for setting in set(chosen.values())
-                }
+                tried = scores(peer, list(settings), name, tuning).mean()
+                chosen = {"default": next(iter(settings)), "tuned": tried.idxmax()}
+                results = scores(peer, sorted(set(chosen.values())), name, scored)
                 rows += [
                     {
                         "set": name,

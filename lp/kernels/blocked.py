@@ -94,11 +94,12 @@ class Blocked(Packed):
         out = np.empty((self.shape[0], F.shape[1]), self.dtype)
         edges = column_edges(F.shape[1], TILE_WIDTH)
         work = self.M.size * max(F.shape[1], tuning.FETCH_COST)
+        strips = F.reshape(-1) if len(edges) == 2 and F.flags.writeable else _pack_columns(F, edges)
         run_tasks(
             _multiply_tasks,
             self.tasks,
             tuning.useful_threads(work, self.threads),
-            *(self.M, _pack_columns(F, edges), edges, out),
+            *(self.M, strips, edges, out),
             *(self.depth, tuning.tiles_per_block(self.depth, self.dtype), self.rows),
             long=work > tuning.LONG_WORK,
         )

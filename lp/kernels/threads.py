@@ -8,9 +8,9 @@ Numba's own threading layers, this survives both concurrent callers and a fork.
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,14 +19,10 @@ from numba.extending import intrinsic
 from threadpoolctl import ThreadpoolController
 
 from .compiler import jit
+from .helpers import Helper
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="lp")  # started on demand
 
 
 @intrinsic
@@ -55,17 +51,21 @@ def run_tasks(
     """
     queue = np.array([0, tasks], np.int64)
     count = min(threads, tasks) - (not long)
-    helpers = [_pool().submit(kernel, queue, *args) for _ in range(count)]
+    helpers, call = [Helper.take() for _ in range(count)], partial(kernel, queue, *args)
     try:
+        for helper in helpers:
+            helper.start(call)
         if not long:
             kernel(queue, *args)
         for helper in helpers:
-            if long or not helper.cancel():  # one that never woke has nothing left to do
-                helper.result()
+            if long or not helper.job.cancel():  # one that never woke has nothing left to do
+                helper.join()
     except BaseException:
         queue[1] = 0
-        wait(helpers)
+        wait(helper.job for helper in helpers if not helper.job.cancel())
         raise
+    finally:
+        Helper.idle += helpers
 
 
 def map_tasks(
@@ -124,7 +124,6 @@ def blas_threads(count: int) -> Iterator[None]:
 def _forget_parent() -> None:
     global _limit
     _limit = _BlasLimit()
-    _pool.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):

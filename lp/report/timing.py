@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 Name = TypeVar("Name", bound=Hashable)
-BLAS_SETTLES = 0.12  # seconds for which OpenBLAS's idle threads may spin after a call
+BLAS_SETTLES = 0.3  # seconds: the longest wait for OpenBLAS's idle threads to stop spinning
 
 
 def close_to(expected: np.ndarray, tolerance: float = 1e-10) -> Callable[[Any], bool]:
@@ -24,6 +24,16 @@ def seconds(run: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
+def _settle(longest: float) -> None:
+    """Wait until this process's other threads have gone idle."""
+    end = time.perf_counter() + longest
+    while time.perf_counter() < end:
+        used = time.process_time()
+        time.sleep(0.012)  # over one tick of the clock that counts it
+        if time.process_time() - used < 0.003:
+            return
+
+
 def race(
     contestants: Mapping[Name, Callable[[], Any]],
     check: Callable[[Any], bool],
@@ -34,7 +44,7 @@ def race(
     """Each contestant's median `seconds` a call, with the quartiles `low` and `high`.
 
     The first call is checked and not timed. Then, in each round, each contestant runs for
-    `burst` seconds, and at least once; a `pause` before it lets other threads go idle.
+    `burst` seconds, and at least once; other threads get up to `pause` to go idle first.
     Taking turns spreads the machine's moods evenly.
     """
     for name, run in contestants.items():
@@ -43,7 +53,7 @@ def race(
     samples: dict[Name, list[float]] = {name: [] for name in contestants}
     for _ in range(rounds):
         for name, run in contestants.items():
-            time.sleep(pause)
+            _settle(pause)
             end = time.perf_counter() + burst
             samples[name].append(seconds(run)[0])
             while time.perf_counter() < end:

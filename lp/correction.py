@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, gammaln
 
 UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
+_ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
 
 
 class Correction(NamedTuple):
@@ -49,7 +51,23 @@ def choose(class_prior: Any, counts: np.ndarray, dimension: float | None) -> Cor
         )
     # With few dimensions and many labels a walk soon meets a nearby one, so the masses are real.
     strength = min(1.0, (dimension or 0) ** 2 / (4 * float(counts.mean())))
-    return Correction(counts / counts.sum(), strength, rounds=1) if strength else None
+    return Correction(likely_shares(counts), strength, rounds=1) if strength else None
+
+
+def likely_shares(counts: np.ndarray) -> np.ndarray:
+    """The labels' proportions, evened out as far as chance could explain their differences.
+
+    A count moves to the mean by the product of two posteriors: that all classes are of one size,
+    against any shares at all, and that this count is Poisson about the mean, against geometric.
+    """
+    total, classes, mean = counts.sum(), len(counts), counts.mean()
+    orderings = gammaln(counts + 1)
+    any_shares = gammaln(classes) + orderings.sum() - gammaln(total + classes)
+    all_equal = expit(-total * np.log(classes) - any_shares)
+    poisson_over_geometric = (counts + 1) * np.log1p(mean) - mean - orderings
+    ordinary = expit(poisson_over_geometric + np.log(_ODDS_OF_ORDINARY))
+    shares = counts + all_equal * ordinary * (mean - counts)
+    return shares / shares.sum()
 
 
 def row_sums(F: np.ndarray) -> np.ndarray:

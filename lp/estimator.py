@@ -69,7 +69,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
     neighbor_search : "auto", "exact" or "approximate"
         "auto" is approximate only on large inputs with many features.
     class_prior : "auto", "uniform", None or array of shape (n_classes,)
-        The class masses to correct to. "auto" takes the labels' proportions on the automatic
+        The class masses to correct to. "auto" estimates them from the labels on the automatic
         graph, and makes no correction on any other.
     unlabeled : "auto", None or a marker
         "auto" takes -1 or missing values (None, NaN, ""). None takes missing values only.

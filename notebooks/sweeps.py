@@ -69,8 +69,8 @@ def grids(sets, quick):
             "threads": either(threads, sorted({1, cores, 2 * cores})),
             "small": [788, 7],
             "large": [either(3100, 1000), 31],
-            "sizes": [2**power for power in range(4, 11)],
-            "rounds": either(9, 1),
+            "sizes": [2**power for power in range(5, 11)],
+            "rounds": either(25, 1),
         },
         "block_size": {
             "sizes": [size for size in blocks if size >= 4],
@@ -80,7 +80,7 @@ def grids(sets, quick):
                 "wide": [either(1024, 128), 4096, 512],
             },
             "threads": cores,
-            "rounds": either(9, 1),
+            "rounds": either(25, 1),
         },
         "against_blas": timed
         | {

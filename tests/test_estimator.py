@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lp
 from lp import LabelPropagation, LabelSpreading
+from lp.correction import likely_shares
 from lp.datasets import hide_labels
 
 GRAPHS = ("auto", "rbf", "knn")
@@ -217,3 +218,23 @@ model.fit(X, [0, 1] + [-1] * 2998)
             shown += process.stderr.read1()
         process.send_signal(signal.SIGINT)
         assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+
+
+def test_counts_of_labels_are_believed_only_beyond_chance():
+    assert np.ptp(likely_shares(np.array([1.0, 4, 2, 3, 1, 2, 3, 2, 1, 1]))) < 0.05
+    for counts in ([20.0, 2], [10.0] * 9 + [1], [1e6, 1], [3.0, 3, 3]):
+        shares = likely_shares(np.array(counts))
+        assert shares == pytest.approx(np.divide(counts, sum(counts)), abs=0.01)
+
+
+def test_more_labels_at_random_do_not_lower_the_accuracy():
+    X, y = load_digits(return_X_y=True)
+    gains = []
+    for seed in range(100, 110):
+        partial = lp.datasets.hide_labels(y, per_class=1, seed=seed)
+        before = lp.LabelPropagation().fit_predict(X, partial)
+        more = np.random.default_rng(seed).choice(len(y), 10)
+        partial[more] = y[more]
+        after = lp.LabelPropagation().fit_predict(X, partial)
+        gains.append((after == y).mean() - (before == y).mean())
+    assert np.mean(gains) > 0

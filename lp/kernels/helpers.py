@@ -83,7 +83,8 @@ class Helper:
     def _run(job: Future[None], call: Callable[[], None]) -> None:
         if job.set_running_or_notify_cancel():
             try:
-                job.set_result(call())
+                call()
+                job.set_result(None)
             except BaseException as error:
                 job.set_exception(error)
 

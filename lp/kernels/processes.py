@@ -33,6 +33,8 @@ class Processes(Threads):
     """Only file names and row numbers are pickled. One product runs at a time."""
 
     def store(self, M: np.ndarray) -> None:
+        # Handing a task to a process is so dear that each gets just one.
+        self.rows_per_task = self.rows_per_task or max(1, -(-len(M) // self.threads))
         super().store(M)
         in_ram = _RAM_DISK.is_dir() and shutil.disk_usage(_RAM_DISK).free > 2 * M.nbytes
         self.folder = Path(tempfile.mkdtemp(prefix="lp-", dir=_RAM_DISK if in_ram else None))

@@ -24,9 +24,8 @@ def environment() -> dict[str, Any]:
 
     from ..kernels import machine, microkernel
 
-    blas: dict[str, str] = next(
-        (pool for pool in threadpool_info() if pool["user_api"] == "blas"), {}
-    )
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    blas: dict[str, str] = max(pools, key=lambda pool: "numpy" in pool["filepath"], default={})
     name = {"openblas": "OpenBLAS", "mkl": "MKL"}.get(blas.get("internal_api", ""), "BLAS")
     return {
         "processor": machine.processor(),

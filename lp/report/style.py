@@ -69,18 +69,15 @@ def log_axis(axis: Any, ticks: Any = None) -> None:
         axis.set_minor_locator(ticker.NullLocator())
 
 
-def mark(axes: Axes, x: float, text: str) -> None:
+def mark(axes: Axes, x: float, text: str, top: bool = False) -> None:
     axes.axvline(x, color=GREY, linestyle=":", linewidth=1)
-    axes.text(
-        x,
-        0.02,
-        f" {text}",
-        rotation=90,
-        ha="right",
-        color=GREY,
-        size=8,
-        transform=axes.get_xaxis_transform(),
-    )
+    side: Any = {"ha": "left", "va": "top"} if top else {"ha": "right"}
+    along = axes.get_xaxis_transform()
+    axes.text(x, float(top), f" {text}", rotation=90, color=GREY, size=8, transform=along, **side)
+
+
+def star(axes: Axes, x: float, y: float, label: str) -> None:
+    axes.plot(x, y, "k*", markersize=9, zorder=10, label=label)
 
 
 def legend(figure: Figure, axes: Axes, columns: int = 4) -> None:

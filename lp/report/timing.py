@@ -1,5 +1,6 @@
 """The one timing harness: check each answer, then time the contestants in turn."""
 
+import random
 import time
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
@@ -45,19 +46,22 @@ def race(
 
     The first call is checked and not timed. Then, in each round, each contestant runs for
     `burst` seconds, and at least once; other threads get up to `pause` to go idle first.
-    Taking turns spreads the machine's moods evenly.
+    Shuffled turns spread the machine's moods evenly. A burst's first call, which finds the caches
+    and threads as the last contestant left them, counts only if it is the only one.
     """
     for name, run in contestants.items():
         if not check(run()):
             raise AssertionError(f"{name} gave a wrong answer, so it was not timed")
     samples: dict[Name, list[float]] = {name: [] for name in contestants}
+    order, shuffle = list(contestants), random.Random(0).shuffle
     for _ in range(rounds):
-        for name, run in contestants.items():
+        shuffle(order)
+        for name in order:
             _settle(pause)
-            end = time.perf_counter() + burst
-            samples[name].append(seconds(run)[0])
+            end, times = time.perf_counter() + burst, [seconds(contestants[name])[0]]
             while time.perf_counter() < end:
-                samples[name].append(seconds(run)[0])
+                times.append(seconds(contestants[name])[0])
+            samples[name] += times[1:] or times
     return {name: summary(times) for name, times in samples.items()}
 
 

@@ -16,7 +16,7 @@ from .problem import Allowance, Problem, Solution
 SOLVERS = ("auto", "iterate", "direct", "cg")
 LOOP_STEPS, CG_STEPS = 10_000, 2_000
 # Elimination is chosen where it costs less than this many products with W.
-_DENSE_PRODUCTS, _SPARSE_PRODUCTS = 12, 150
+_DENSE_PRODUCTS, _SPARSE_PRODUCTS = 40, 150
 _INSTANT_WORK = 4e8
 
 
@@ -45,12 +45,14 @@ def solve(
 
     plan = None if solver == "cg" or _fills_in(graph) else Elimination(graph, problem)
     products = _SPARSE_PRODUCTS if isinstance(graph, SparseGraph) else _DENSE_PRODUCTS
-    budget = max(_INSTANT_WORK, products * graph.product_work(problem.values.shape[1] + 1))
-    if plan and (plan.work <= budget or not graph.symmetric) and fits_in_memory(plan.memory):
-        return plan.solve(progress)
+    step, most = graph.product_work(problem.values.shape[1] + 1), max_iter or CG_STEPS
+    if plan and fits_in_memory(plan.memory):
+        if plan.work <= max(_INSTANT_WORK, products * step) or not graph.symmetric:
+            return plan.solve(progress)
+        most = min(most, int(plan.work / step))  # by then, elimination would have been done
     if not graph.symmetric:
         return loop()
-    solution = _by_cg(graph, problem, allowed, max_iter or CG_STEPS, progress)
+    solution = _by_cg(graph, problem, allowed, most, progress)
     if solution.converged or (solver == "cg" and solution.steps == max_iter):
         return solution
     if not problem.harmonic and (looped := loop()).converged:  # each step shrinks its error

@@ -3,7 +3,6 @@
 `make bench ONLY="step knn"` runs some sections, and leaves the others' tables as they are.
 """
 
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -44,10 +43,8 @@ def main(names: list[str]) -> None:
         table = style.markdown(pd.DataFrame(SECTIONS[name]()).fillna(""))
         print(table, flush=True)
         table += _MACHINE.format_map(machine)
-        before, _, after = re.split(
-            rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8")
-        )
-        write_text(PAGE, f"{before}{table}\n{after}")
+        before, rest = PAGE.read_text(encoding="utf-8").split(marker := f"<!-- {name} -->\n")
+        write_text(PAGE, f"{before}{marker}{table}\n{rest[rest.index('<!-- end -->') :]}")
 
 
 if __name__ == "__main__":

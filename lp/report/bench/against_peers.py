@@ -63,7 +63,7 @@ def full() -> Rows:
 def shapes() -> Rows:
     for name in samples.shape_sets():
         X, y = samples.load(name)
-        yield _fit_row(name, growth.contestants("rbf", X, hide_labels(y, 0.05), 1, cores()))
+        yield _fit_row(name, growth.contestants("rbf", X, hide_labels(y, 0.05), 1, cores()), 25)
 
 
 def knn() -> Rows:

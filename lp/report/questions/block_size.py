@@ -18,21 +18,20 @@ def measure(
     """`rows` rows of P at each block size, with no blocking, and at the automatic size."""
     P, F = samples.transitions(inner, rows), samples.random_labels(inner, classes)
     backend = "cache_blocks" if case == "loops" else "blocked"
+    model = prepare(P, backend, threads)
     ops = {
-        size: prepare(P, backend, threads, block_size=size)
-        for size in [*(s for s in sizes if s < inner), inner, None]
+        size: model if size == model.block_size else prepare(P, backend, threads, block_size=size)
+        for size in sorted({*(s for s in sizes if s < inner), inner, model.block_size or inner})
     }
     times = timing.race(
         {size: partial(op.__matmul__, F) for size, op in ops.items()},
         timing.close_to(P @ F),
         rounds,
+        burst=0.012,
     )
     shape = {"case": case, "rows": rows, "inner": inner, "classes": classes}
     return pd.DataFrame(
-        [
-            shape | {"block": ops[size].block_size, "automatic": size is None} | t
-            for size, t in times.items()
-        ]
+        [shape | {"block": size, "automatic": ops[size] is model} | t for size, t in times.items()]
     )
 
 
@@ -44,10 +43,11 @@ def overflows(case: str, classes: int, machine: dict[str, Any]) -> dict[str, flo
             f"F's block fills {level.upper()}": caches[level] / (8 * classes)
             for level in ("l1", "l2")
         }
-    return {
-        "Micro-panels fill L1": caches["l1"] / (8 * (height + width)),
-        "Micro-panels fill L2": caches["l2"] / (8 * (height + width)),
-    } | ({"F's block fills L2": caches["l2"] / (8 * classes)} if case == "narrow" else {})
+    panels = 8 * (height + width)
+    in_l2 = {"F's block fills L2": 8 * classes} if case == "narrow" else {"They fill L2": panels}
+    return {"Micro-panels fill L1": caches["l1"] / panels} | {
+        text: caches["l2"] / size for text, size in in_l2.items()
+    }
 
 
 def extremes(table: pd.DataFrame, case: str) -> dict[str, pd.Series]:
@@ -64,22 +64,16 @@ def plot(table: pd.DataFrame, machine: dict[str, Any]) -> Figure:
     figure, axes = style.panels(1, 3, 3.1)
     for panel, (case, title) in zip(axes, TITLES.items(), strict=True):
         rows, chosen = (
-            table[(table.case == case) & ~table.automatic],
+            table[table.case == case],
             extremes(table, case)["automatic"],
         )
         work = 2e-9 * chosen.rows * chosen.inner * chosen.classes
         style.rate_line(panel, rows.block, work, rows, 0, "Measured")
-        panel.plot(
-            chosen.block,
-            work / chosen.seconds,
-            "k*",
-            markersize=9,
-            zorder=10,
-            label="The cache model's choice",
-        )
+        if case != "loops":  # the model is the micro-kernel's
+            style.star(panel, chosen.block, work / chosen.seconds, "The cache model's choice")
         for text, size in overflows(case, chosen.classes, machine).items():
             if size < 1.5 * chosen.inner:
-                style.mark(panel, size, text)
+                style.mark(panel, size, text, top=case == "loops")
         style.log_axis(panel.xaxis)
         panel.set(
             title=f"{title}\nN = {chosen.inner:,}, C = {chosen.classes}",
@@ -87,7 +81,7 @@ def plot(table: pd.DataFrame, machine: dict[str, Any]) -> Figure:
         )
         panel.set_ylim(0, 1.1 * work / rows.low.min())
     axes[0].set_ylabel("GFLOP/s, float64")
-    style.legend(figure, axes[0])
+    style.legend(figure, axes[1])
     return figure
 
 
@@ -100,7 +94,8 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
             f"{best.seconds / found[name].seconds:.0%}"
             for name in ("automatic", "smallest", "unblocked")
         ]
-        rows.append([title, found["automatic"].block, f"{best.block:,}", *shares])
+        model = ["", ""] if case == "loops" else [found["automatic"].block, shares[0]]
+        rows.append([title, model[0], f"{best.block:,}", model[1], *shares[1:]])
     speeds = ["Speed at the model's", f"At {table.block.min()}", "With no blocking"]
     return pd.DataFrame(rows, columns=["Kernel", "Model's size", "Best size", *speeds])
 

@@ -95,7 +95,8 @@ def conclusion(table: pd.DataFrame) -> str:
     endings = (
         f"{row.set} is within 10⁻⁶ after {row.step:,} steps"
         if row.error <= 1e-6
-        else f"{row.set} is still off by {row.error:.2g} after {row.step:,} steps"
+        else f"{row.set} is still off by "
+        f"{np.format_float_positional(row.error, 2, fractional=False)} after {row.step:,} steps"
         for row in ends.itertuples()
     )
     return (

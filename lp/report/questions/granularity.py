@@ -30,7 +30,7 @@ def measure(
         ops[count, task] = copy(twin) if twin else prepare(P, backend, count, rows_per_task=task)
         ops[count, task].threads = count
     steps = {setting: partial(op.__matmul__, F) for setting, op in ops.items()}
-    for (count, task), times in timing.race(steps, check, rounds).items():
+    for (count, task), times in timing.race(steps, check, rounds, 0.012).items():
         case = {"backend": backend, "n": size, "classes": classes, "threads": count}
         rows.append(
             case | {"rows": ops[count, task].rows_per_task, "automatic": task is None} | times
@@ -73,6 +73,22 @@ def task_cost(table: pd.DataFrame, backend: str, cores: int) -> float:
     return (finest.seconds - best.seconds) / max(1, finest.n / finest.rows - best.n / best.rows)
 
 
+def imbalance(table: pd.DataFrame, backend: str, cores: int) -> dict[str, float]:
+    """The swept task size that shares out worst, short of one task, and what that predicts."""
+    rows = table[(table.backend == backend) & (table.threads == cores)]
+    rows = rows[rows.rows * cores <= rows.n]
+
+    def allowed(size: int, task: int) -> float:
+        loads = [0] * cores
+        for first in range(0, size, task):
+            loads[loads.index(min(loads))] += min(task, size - first)
+        return size / max(loads)
+
+    limits = rows.apply(lambda row: allowed(row.n, row.rows), axis=1)
+    worst, alone = rows.loc[limits.idxmin()], best_by_threads(table, backend).seconds[1]
+    return {"rows": worst.rows, "predicted": limits.min(), "measured": alone / worst.seconds}
+
+
 def break_even(crossover: pd.DataFrame) -> int | None:
     """The least N from which threads win at every size."""
     seconds = crossover.pivot_table("seconds", "n", "threads")
@@ -89,9 +105,7 @@ def plot(table: pd.DataFrame) -> Figure:
         for count, one in rows[~rows.automatic].groupby("threads"):
             style.rate_line(panel, one.rows, alone, one, counts.index(count), f"p = {count}")
         chosen = automatic(table, backend)[0]
-        panel.plot(
-            chosen.rows, alone / chosen.seconds, "k*", markersize=9, zorder=10, label="Automatic"
-        )
+        style.star(panel, chosen.rows, alone / chosen.seconds, "Automatic")
         style.log_axis(panel.xaxis)
         panel.set(
             title=f"{TITLES[backend]}\nN = {chosen.n:,}, C = {chosen.classes}", xlabel="Rows a task"

@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import gc
 import os
 import sys
 import warnings
@@ -193,3 +194,12 @@ def main(argv: list[str] | None = None) -> int:
         _say(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")  # type: ignore[union-attr]
         return 1
     return 0
+
+
+def run() -> None:
+    """`main` as a whole process. Collecting garbage would take 40% of a small job's time, while
+    the libraries load and again at exit."""
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

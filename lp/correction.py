@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, gammaln
 
+from .kernels.compiler import jit
+
 UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
 _ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
 
@@ -49,9 +51,11 @@ def choose(class_prior: Any, counts: np.ndarray, dimension: float | None) -> Cor
         raise ValueError(
             f'class_prior must be "auto", "uniform", None or an array, not {class_prior!r}'
         )
+    if not dimension:
+        return None
     # With few dimensions and many labels a walk soon meets a nearby one, so the masses are real.
-    strength = min(1.0, (dimension or 0) ** 2 / (4 * float(counts.mean())))
-    return Correction(likely_shares(counts), strength, rounds=1) if strength else None
+    strength = min(1.0, dimension**2 / (4 * float(counts.mean())))
+    return Correction(likely_shares(counts), strength, rounds=1)
 
 
 def likely_shares(counts: np.ndarray) -> np.ndarray:
@@ -70,8 +74,21 @@ def likely_shares(counts: np.ndarray) -> np.ndarray:
     return shares / shares.sum()
 
 
+@jit
 def row_sums(F: np.ndarray) -> np.ndarray:
-    return np.einsum("ij->i", F)
+    sums = np.zeros(len(F))
+    for i in range(len(F)):
+        for c in range(F.shape[1]):
+            sums[i] += F[i, c]
+    return sums
+
+
+@jit
+def _normalize(F: np.ndarray) -> None:
+    for i, total in enumerate(row_sums(F)):
+        scale = 1 / total if total > UNDERFLOW else 0.0
+        for c in range(F.shape[1]):
+            F[i, c] *= scale
 
 
 def _inverse(sums: np.ndarray) -> np.ndarray:
@@ -85,10 +102,10 @@ def distributions(
 
     In a class's mass, each row counts as `sizes` points.
     """
-    F *= _inverse(row_sums(F))[:, None]
+    _normalize(F)
     if correction is not None:
         F *= correction.factors(F, sizes)[0]
-        F *= _inverse(row_sums(F))[:, None]
+        _normalize(F)
     return F
 
 

@@ -38,7 +38,6 @@ class _Task(NamedTuple):
     given: labels.Labels
     classes: np.ndarray
     Y: np.ndarray  # one row for each row of X
-    generator: np.random.Generator
 
 
 @contextmanager
@@ -141,7 +140,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
                 lambda F: correction.allowed_error(F, prior, self.tol),
                 self.solver,
                 self.max_iter,
-                task.generator,
+                self.random_state,
                 progress,
             )
             merged = nodes is not None and len(nodes) > built.graph.size
@@ -203,7 +202,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         with _working() as progress:
             task = copy(self)._prepare(X, y, progress)
             graph, problem, nodes = task.built.graph, task.problem, task.built.nodes
-            start = iterate.start(problem, task.generator)
+            start = iterate.start(problem, self.random_state)
             loop = iterate.steps(graph, problem, start, graph.reaches(problem.labelled))
         for F, error in islice(loop, self.max_iter or auto.LOOP_STEPS):
             yield F.copy() if nodes is None else F[nodes]
@@ -237,10 +236,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
 
     def _prepare(self, X: Any, y: Any, progress: Progress) -> _Task:
         inputs.check_options(self)
-        threads, generator = (
-            inputs.thread_count(self.n_jobs),
-            np.random.default_rng(self.random_state),
-        )
+        threads = inputs.thread_count(self.n_jobs)
         given = labels.read_labels(y, self.unlabeled)
         X = inputs.check_matrix(self, X, reset=True)
         size = X.shape[0]
@@ -260,13 +256,18 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
             bandwidth = self.bandwidth if self.gamma is None else self.gamma**-0.5
             options = self._graph_kind(), bandwidth, self.n_neighbors, self.neighbor_search
             built = build.from_points(
-                X, Space.fit(X, self.metric, largest), *options, threads, generator, progress
+                X,
+                Space.fit(X, self.metric, largest),
+                *options,
+                threads,
+                self.random_state,
+                progress,
             )
         by_node = Y
         if built.nodes is not None:
             by_node, known = np.zeros((built.graph.size, len(classes))), built.nodes[given.known]
             np.add.at(by_node, known, Y[given.known] / np.bincount(known)[known, None])
-        return _Task(built, self._problem(built.graph, by_node), given, classes, Y, generator)
+        return _Task(built, self._problem(built.graph, by_node), given, classes, Y)
 
     def _extend(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)

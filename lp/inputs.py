@@ -33,6 +33,8 @@ def check_options(model: Any) -> None:
     for name in ("n_neighbors", "max_iter"):
         if getattr(model, name) is not None:
             positive_integer(name, getattr(model, name))
+    if type(model.random_state) is not int or model.random_state < 0:
+        np.random.default_rng(model.random_state)  # raises if it is no seed
     if model.bandwidth is not None and model.gamma is not None:
         raise ValueError("give bandwidth or gamma, not both: gamma is 1 / bandwidth**2")
 

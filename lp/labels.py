@@ -77,7 +77,7 @@ def known_labels(labels: Labels) -> np.ndarray:
 
 def encode(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and Y: one-hot rows for labelled points and zero rows for the rest."""
-    classes, codes = np.unique(known_labels(labels), return_inverse=True)
+    classes = np.unique(given := known_labels(labels))
     if len(classes) == 1:
         others = labels.values[~labels.known][:1].tolist()
         hint = (
@@ -91,7 +91,7 @@ def encode(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     size = _COPIES_OF_F * 8.0 * len(labels.values) * len(classes)
     require_memory(size, f"A fit with {len(classes):,} classes", "Use fewer classes or points.")
     Y = np.zeros((len(labels.values), len(classes)))
-    Y[labels.known, codes] = 1
+    Y[labels.known, classes.searchsorted(given)] = 1
     return classes, Y
 
 

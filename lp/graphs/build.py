@@ -52,7 +52,7 @@ def from_points(
     count: int | None,
     search: str,
     threads: int,
-    generator: np.random.Generator,
+    seed: Any,
     progress: Progress,
 ) -> Built:
     count = count or {"auto": knn.AUTO_NEIGHBORS, "knn": knn.PLAIN_NEIGHBORS}.get(kernel)
@@ -74,7 +74,7 @@ def from_points(
     if count or bandwidth is None:
         count = count and min(count, size - 1)
         listed = count or min(knn.SCALE_NEIGHBOR, size - 1)
-        distances, near = neighbors.of_each(listed, search, threads, generator, progress)
+        distances, near = neighbors.of_each(listed, search, threads, seed, progress)
         dimension = knn.intrinsic_dimension(distances)
 
     rule: Any  # the automatic rule, or gamma

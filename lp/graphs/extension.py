@@ -54,7 +54,7 @@ class PointExtension:
     def links(self, threads: int, progress: Progress) -> sp.csr_array:
         """A sparse matrix that joins each fitted point to its nearest few."""
         count = min(PLAIN_NEIGHBORS, self.neighbors.X.shape[0] - 1)
-        near = self.neighbors.of_each(count, "auto", threads, np.random.default_rng(0), progress)[1]
+        near = self.neighbors.of_each(count, "auto", threads, 0, progress)[1]
         return symmetric_graph(np.ones(near.shape), near)
 
     def _sums(

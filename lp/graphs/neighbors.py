@@ -55,7 +55,7 @@ class Neighbors:
         count: int,
         search: str,
         threads: int,
-        generator: np.random.Generator,
+        seed: Any,
         progress: Progress,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `query`, for each row of X among the other rows."""
@@ -64,7 +64,7 @@ class Neighbors:
         large = size >= APPROXIMATE_POINTS and size * size * features >= APPROXIMATE_WORK
         wanted = search == "approximate" or (search == "auto" and large)
         if wanted and not self.by_tree and not sp.issparse(X):
-            found = approximate.search(X, count + 1, threads, generator, progress)
+            found = approximate.search(X, count + 1, threads, np.random.default_rng(seed), progress)
         distances, rows = found or self.query(X, count + 1, threads, progress)
         # Among equal points, a point need not come first in its own list, or be in it at all.
         for point in np.flatnonzero(rows[:, 0] != np.arange(size)):

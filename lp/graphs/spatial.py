@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..kernels.compiler import jit
+from ..kernels.compiler import inlined, jit
 
 
-@jit
+@inlined
 def _select(points: np.ndarray, order: np.ndarray, axis: int, middle: int) -> None:
     """Quickselect: move the `middle` rows that are lowest on `axis` to the front."""
     low, high = 0, len(order) - 1

@@ -7,7 +7,7 @@ micro-panel of M in L1, and a block of F in L2, while M streams from memory exac
 import numpy as np
 
 from . import tuning
-from .compiler import jit
+from .compiler import inlined, jit
 from .floats import FLUSH, swap_mode
 from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, column_edges, outer_tile
 from .packed import Packed
@@ -27,7 +27,7 @@ def _pack_columns(F: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return strips
 
 
-@jit
+@inlined
 def multiply_task(
     packed: np.ndarray,
     at: int,

@@ -44,6 +44,12 @@ def jit(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """A part of a kernel, pasted into its callers. Each level of real calls would optimize the
+    micro-kernel below it all over again, which takes a second."""
+    return numba.njit(function, inline="always")
+
+
 class _Notice(event.Listener):
     said = False
     ended = 0.0

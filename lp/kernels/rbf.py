@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiler import jit
+from .compiler import inlined, jit
 from .floats import decay
 from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, aligned_zeros, outer_tile
 
@@ -43,11 +43,11 @@ def point_blocks(
     right: np.ndarray,
     gamma: float,
     dtype: Any = np.float64,
-    shift: np.ndarray | float = 0.0,
+    shift: np.ndarray | None = None,
     by_gemm: bool | None = None,
 ) -> PointBlocks:
     """Prepare the weights exp(-gamma (|left_i - right_k|^2 - shift_k))."""
-    same = left is right
+    same, less = left is right, 0.0 if shift is None else shift
     if dtype == np.float32 or by_gemm or left.shape[1] > _FEW_FEATURES:
         centre, scale = left.mean(axis=0), np.sqrt(gamma)
         near = [(side - centre) * scale for side in (left, right)]
@@ -55,14 +55,15 @@ def point_blocks(
             error = np.finfo(float).eps * max(_squares(side).max() for side in near)
             by_gemm = left.shape[1] > _FEW_FEATURES and error < _WEIGHT_ERROR
         if by_gemm or dtype == np.float32:
-            (left, right), shift, gamma = near, shift * gamma, 1.0
+            (left, right), less, gamma = near, less * gamma, 1.0
 
     def blocks(side: np.ndarray, less: np.ndarray | float) -> np.ndarray:
-        added = _squares(side) if by_gemm else np.zeros(len(side))
-        return to_blocks(np.column_stack([side, added - less]), dtype)
+        features = np.empty((len(side), side.shape[1] + 1))
+        features[:, :-1], features[:, -1] = side, (_squares(side) if by_gemm else 0.0) - less
+        return to_blocks(features, dtype)
 
     first = blocks(left, 0.0)
-    second = first if same and not np.any(shift) else blocks(right, shift)
+    second = first if same and shift is None else blocks(right, less)
     return PointBlocks(first, second, float(gamma), bool(by_gemm))
 
 
@@ -70,7 +71,7 @@ def _squares(X: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", X, X)
 
 
-@jit
+@inlined
 def fill_tile(
     points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
 ) -> None:
@@ -107,7 +108,7 @@ def fill_tile(
                 weights[k] = decay(max(gamma * squared, real(0)))
 
 
-@jit
+@inlined
 def fill_graph_tile(
     points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
 ) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import tuning
-from .compiler import jit
+from .compiler import inlined, jit
 from .floats import FLUSH, swap_mode
 from .microkernel import (
     DOT_WIDTH,
@@ -30,7 +30,7 @@ from .vectors import VECTOR_BYTES
 QUARTER = TILE * TILE // STREAMS  # a tile's length in each of the four streams
 
 
-@jit
+@inlined
 def _apply_tile(
     tiles: np.ndarray, at: int, F: np.ndarray, out: np.ndarray, edges: np.ndarray, fetch: int
 ) -> None:
@@ -51,7 +51,7 @@ def _apply_tile(
             )
 
 
-@jit
+@inlined
 def apply_mirror(
     tiles: np.ndarray, at: int, F: np.ndarray, out: np.ndarray, edges: np.ndarray, fetch: int
 ) -> None:

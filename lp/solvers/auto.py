@@ -1,6 +1,7 @@
 """Choosing a solver by size, conditioning and memory, and falling back when it cannot vouch."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -26,11 +27,11 @@ def solve(
     allowed: Allowance,
     solver: str,
     max_iter: int | None,
-    generator: np.random.Generator,
+    seed: Any,
     progress: Progress,
 ) -> Solution:
     def loop() -> Solution:
-        start = iterate.start(problem, generator)
+        start = iterate.start(problem, seed)
         return iterate.solve(graph, problem, allowed, max_iter or LOOP_STEPS, start, progress)
 
     if solver == "iterate":

@@ -15,7 +15,7 @@ of the diagonal is used. A directed graph also carries its transpose, as `mirror
 import numpy as np
 
 from ..kernels import tuning
-from ..kernels.compiler import jit
+from ..kernels.compiler import inlined, jit
 from ..kernels.floats import FLUSH, swap_mode
 from ..kernels.microkernel import STREAMS, TILE_WIDTH, outer_tile, panel_height
 from ..kernels.threads import claim, run_tasks
@@ -44,25 +44,18 @@ def _update(
         for row in range(first, last, TILE_WIDTH):
             for p in range(max(block, row // HEIGHT), min(block + _PANELS_IN_L2, len(panels))):
                 outer_tile(
-                    (panels, p * panels.shape[1] * HEIGHT, STREAMS * HEIGHT, HEIGHT),
+                    (
+                        panels,
+                        (p * panels.shape[1] + start % BLOCK) * HEIGHT,
+                        STREAMS * HEIGHT,
+                        HEIGHT,
+                    ),
                     (mirror, start * stride + row, stride),
                     (front, row * stride + p * HEIGHT, stride),
                     depth,
                     min(TILE_WIDTH, last - row),
                     (0, 0),
                 )
-
-
-@jit
-def _finish_row(
-    front: np.ndarray, mirror: np.ndarray, pivots: np.ndarray, first: int, k: int, end: int
-) -> None:
-    """Add to row k what the few pivots since `first` pass on."""
-    row = front[k, k + 1 : end]
-    for m in range(first, k):
-        above, share = front[m, k + 1 : end], mirror[m, k] / pivots[m]
-        for j in range(len(row)):
-            row[j] += share * above[j]
 
 
 @jit
@@ -84,14 +77,14 @@ def _eliminate_block(
 ) -> None:
     """Finish the pivot rows `start` to `stop`, and pack them as transition probabilities."""
     mode = swap_mode(*FLUSH)
-    sides, end = len(fronts), panels.shape[1] * HEIGHT
+    sides = len(fronts)
     for first in range(start, stop, TILE_WIDTH):
         last = min(first + TILE_WIDTH, stop)
         for s in range(sides if first > start else 0):
             _update(fronts[s], fronts[sides - 1 - s], panels[s], start, first - start, first, last)
         for k in range(first, last):
-            for s in range(sides):
-                _finish_row(fronts[s], fronts[sides - 1 - s], pivots, first, k, end)
+            for s in range(sides if k > first else 0):
+                _update(fronts[s], fronts[sides - 1 - s], panels[s], first, k - first, k, k + 1)
             left, total = fronts[0, k, k + 1 : size + 1], 0.0
             for j in range(len(left)):
                 total += left[j]
@@ -124,7 +117,7 @@ def _new_panels(fronts: np.ndarray, count: int, columns: int) -> np.ndarray:
     return np.empty((len(fronts), -(-columns // HEIGHT), min(BLOCK, count), HEIGHT))
 
 
-@jit
+@inlined
 def eliminate_alone(fronts: np.ndarray, pivots: np.ndarray, size: int, columns: int) -> None:
     """`eliminate` on the calling thread, for compiled callers with many small fronts."""
     panels, queue = _new_panels(fronts, len(pivots), columns), np.empty(2, np.int64)
@@ -152,6 +145,8 @@ def eliminate(
     for start in range(0, len(pivots), BLOCK):
         stop = min(start + BLOCK, len(pivots))
         _eliminate_block(fronts, panels, pivots, size, start, stop)
+        if stop == size:
+            break
         work = (size - stop) ** 2 * (stop - start) / 2
         tasks, helpers = -(-(size - stop) // _ROWS_PER_TASK), tuning.useful_threads(work, threads)
         run_tasks(

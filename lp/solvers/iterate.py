@@ -1,6 +1,7 @@
 """The assignment's loop, Equation (1): F <- P F, then reset the labelled rows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from ..progress import Progress
 from .problem import Allowance, Problem, Solution
 
 
-def start(problem: Problem, generator: np.random.Generator) -> np.ndarray:
+def start(problem: Problem, seed: Any) -> np.ndarray:
     """Random in (0, 1), as the assignment has it. Spreading starts from zero."""
+    generator = np.random.default_rng(seed)
     return generator.random(problem.values.shape) if problem.harmonic else problem.values
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
@@ -27,8 +27,12 @@ def dense_system(X: np.ndarray, partial: np.ndarray, alpha: float) -> tuple[np.n
 def cholesky(X: np.ndarray, partial: np.ndarray, alpha: float) -> np.ndarray:
     A, B = dense_system(X, partial, alpha)
     F = _one_hot(partial)
-    factor = cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
-    F[partial == -1] = cho_solve(factor, B, check_finite=False)
+    if len(A) < 15_000:
+        factor = cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
+        F[partial == -1] = cho_solve(factor, B, check_finite=False)
+    else:  # OpenBLAS 0.3.30's threaded dpotrf crashes at 20,000 rows; this form works in halves
+        factor = lapack.dpftrf(len(A), lapack.dtrttf(A.T)[0], overwrite_a=True)[0]
+        F[partial == -1] = lapack.dpftrs(len(A), factor, B)[0]
     return F
 
 

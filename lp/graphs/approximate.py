@@ -61,15 +61,21 @@ def _centres(Z: np.ndarray, count: int, threads: int, generator: np.random.Gener
     return centres
 
 
-def _depth_needed(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray) -> int:
+def _depth_needed(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray, threads: int) -> int:
     """How far down each query's ranking of `points` to look, to find most of the `wanted`."""
-    scores = np.einsum("ij,ij->i", points, points) / 2 - queries @ points.T
-    bars = np.take_along_axis(scores, wanted, axis=1)
-    places = [
-        np.searchsorted(np.sort(row[row <= bar.max()]), bar)
-        for row, bar in zip(scores, bars, strict=True)
-    ]
-    return 1 + int(np.quantile(places, _STAGE_RECALL))
+    halves = np.einsum("ij,ij->i", points, points) / 2
+
+    def places(first: int) -> list[np.ndarray]:
+        scores = queries[first : first + _SAMPLE // 8] @ points.T
+        np.subtract(halves, scores, scores)
+        bars = np.take_along_axis(scores, wanted[first : first + len(scores)], axis=1)
+        return [
+            np.searchsorted(np.sort(row[row <= bar.max()]), bar)
+            for row, bar in zip(scores, bars, strict=True)
+        ]
+
+    found = np.concatenate(map_tasks(places, range(0, len(queries), _SAMPLE // 8), threads))
+    return 1 + int(np.quantile(found, _STAGE_RECALL))
 
 
 def search(
@@ -82,12 +88,13 @@ def search(
         true = np.array(
             map_tasks(lambda row: np.argpartition(row, count - 1)[:count], scores, threads)
         )
-        candidates = max(count, _depth_needed(Z[sample], Z, true))
+        candidates = max(count, _depth_needed(Z[sample], Z, true, threads))
         if candidates > 20 * count:
             return None
         centres = _centres(Z, int(1.5 * len(X) ** 0.5), threads, generator)
         homes = shortlist(Z[true.ravel()], centres, 1, 1).points.reshape(true.shape)
-        probes = shortlist(Z, centres, _depth_needed(Z[sample], centres, homes), threads).points
+        visits = _depth_needed(Z[sample], centres, homes, 1)
+        probes = shortlist(Z, centres, visits, threads).points
         order = np.argsort(probes[:, 0], kind="stable")
         found = _search_cells(Z, probes, order, candidates, threads, progress)
         short = np.flatnonzero(found[:, count - 1] < 0)  # their cells held too few points

@@ -38,15 +38,15 @@ def grids(sets, quick):
     return {
         "accuracy": {
             "sets": sets,
-            "fractions": either([0.01, 0.02, 0.05, 0.1, 0.2, 0.4], [0.01, 0.05]),
-            "per_class": either([1, 2, 3, 5, 10], [1, 5]),
+            "fractions": either([0.01, 0.02, 0.05, 0.1, 0.2, 0.4], [0.05, 0.4]),
+            "per_class": either([1, 2, 3, 5, 10], [1, 10]),
             "fraction": 0.05,
             "draws": either(20, 2),
             "jobs": either(cores, 1),
         },
         "graph": {
             "sets": sets,
-            "alphas": either([0.15, 0.3, 0.5, 1, 2, 4, 8], [0.5, 1, 4]),
+            "alphas": either([0.15, 0.3, 0.5, 1, 2, 4, 8], [0.5, 4]),
             "ks": either([3, 5, 10, 20, 40], [5, 20]),
             "fraction": 0.05,
             "draws": either(10, 1),
@@ -84,14 +84,14 @@ def grids(sets, quick):
         },
         "against_blas": timed
         | {
-            "sizes": either([788, 3100, 6000, 12_000], [788, 3100]),
+            "sizes": either([788, 3100, 6000, 12_000], [788, 2000]),
             "classes": either([2, 7, 15, 31], [2, 31]),
             "wide": [either(3100, 1000), 512],
         },
         "growth": timed
         | {
-            "rbf": either([500, 1000, 2000, 4000, 8000, 16_000, 32_000], [500, 1000, 2000]),
-            "knn": either([2000, 5000, 20_000, 50_000, 200_000], [2000, 4000, 8000]),
+            "rbf": either([500, 1000, 2000, 4000, 8000, 16_000, 32_000], [250, 500, 1000]),
+            "knn": either([2000, 5000, 20_000, 50_000, 200_000], [1000, 2000, 4000]),
             "largest": {
                 "rbf": {"SciPy recipe": 8000, "scikit-learn": either(2000, 1000)},
                 "knn": {"scikit-learn": either(20_000, 2000)},
@@ -101,7 +101,7 @@ def grids(sets, quick):
         },
         "defaults": {
             "cases": accuracy_cases(sets, quick),
-            "draws": either(20, 2),
+            "draws": either(20, 1),
             "suggest_on": ["Pathbased", "D31", "Digits"],
             "suggest_draws": either(10, 2),
         },

@@ -1,6 +1,7 @@
 """`python -m lp.report`, from the project's root. The Makefile's report targets call this."""
 
 import argparse
+import gc
 import sys
 
 from . import runner
@@ -14,6 +15,7 @@ JOBS = {
 
 parser = argparse.ArgumentParser(prog="python -m lp.report", description=__doc__)
 parser.add_argument("job", choices=JOBS)
+gc.set_threshold(500_000)  # as in the notebooks' kernels
 try:
     print(f"Wrote {JOBS[parser.parse_args().job]()}")
 except runner.NotebookFailed as error:

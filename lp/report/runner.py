@@ -12,6 +12,12 @@ from ..files import replacing, write_text
 from . import page
 
 NOTEBOOKS, FIGURES, BUILD, REPORT = map(Path, ("notebooks", "figures", "build", "report.md"))
+_KERNEL_OPTIONS = [
+    "--log-level=CRITICAL",  # a normal shutdown may log an error
+    # Garbage collections slow imports and compiling, and land in timings.
+    "--IPKernelApp.exec_lines=import atexit, gc; gc.set_threshold(500_000)",
+    "--IPKernelApp.exec_lines=atexit.register(gc.freeze)",
+]
 
 
 class NotebookFailed(Exception):
@@ -42,7 +48,7 @@ def execute(grids: dict[str, dict[str, Any]], source: Path, staging: Path) -> No
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 config=Config(KernelManager={"transport_encryption": "auto"}),
-                extra_arguments=["--log-level=CRITICAL"],  # a normal shutdown may log an error
+                extra_arguments=_KERNEL_OPTIONS,
             )
         except papermill.PapermillExecutionError as error:
             raise NotebookFailed(

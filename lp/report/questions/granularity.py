@@ -25,10 +25,14 @@ def measure(
     check, rows = timing.close_to(P @ F), []
     settings = [(t, r) for r in [*sizes, -(-size // 2), size] for t in threads] + [(cores, None)]
     ops: dict[Any, Any] = {}
-    for count, task in settings:  # one packed copy of P serves every thread count
-        twin = next((op for (_, r), op in ops.items() if r == task and backend == "blocked"), None)
-        ops[count, task] = copy(twin) if twin else prepare(P, backend, count, rows_per_task=task)
-        ops[count, task].threads = count
+    for count, task in settings:
+        # One packed copy of P serves every thread count, and one pool every size of task.
+        if backend == "processes":
+            twins = [op for (t, _), op in ops.items() if t == count and task]
+        else:
+            twins = [op for (_, r), op in ops.items() if r == task]
+        op = copy(twins[0]) if twins else prepare(P, backend, count, rows_per_task=task)
+        op.threads, op.rows_per_task, ops[count, task] = count, task or op.rows_per_task, op
     steps = {setting: partial(op.__matmul__, F) for setting, op in ops.items()}
     for (count, task), times in timing.race(steps, check, rounds, 0.012).items():
         case = {"backend": backend, "n": size, "classes": classes, "threads": count}

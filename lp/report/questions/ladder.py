@@ -120,7 +120,7 @@ def measure_fit(
 
     fits = {rung: partial(lambda rung: loop(rung).F, rung) for rung in BACKENDS[1:]}
     times = timing.race(
-        fits | {"auto": auto}, timing.close_to(auto(), 2e-6), rounds, 0.4, timing.BLAS_SETTLES
+        fits | {"auto": auto}, timing.close_to(auto(), 2e-6), rounds, 0.3, timing.BLAS_SETTLES
     )
     steps = loop("blocked").steps
     table = _table(times, threads, set=name, steps=steps)

@@ -70,7 +70,7 @@ def grids(sets, quick):
             "small": [788, 7],
             "large": [either(3100, 1000), 31],
             "sizes": [2**power for power in range(5, 11)],
-            "rounds": either(25, 1),
+            "rounds": either(14, 1),
         },
         "block_size": {
             "sizes": [size for size in blocks if size >= 4],

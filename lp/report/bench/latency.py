@@ -11,7 +11,7 @@ from ..explorer.browser import chromium, control, explorer_tab
 from . import Rows
 
 _WATCH = """() => {
-    for (const kind of ["keydown", "click", "pointerup"])
+    for (const kind of ["keydown", "change", "pointerup"])
         addEventListener(kind, () => { window.asked = performance.now(); }, true);
     document.querySelector("img.lp-picture").addEventListener("load", () =>
         requestAnimationFrame(() => { window.waited = performance.now() - window.asked; }));

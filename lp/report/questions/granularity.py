@@ -34,7 +34,7 @@ def measure(
         op = copy(twins[0]) if twins else prepare(P, backend, count, rows_per_task=task)
         op.threads, op.rows_per_task, ops[count, task] = count, task or op.rows_per_task, op
     steps = {setting: partial(op.__matmul__, F) for setting, op in ops.items()}
-    for (count, task), times in timing.race(steps, check, rounds, 0.012).items():
+    for (count, task), times in timing.race(steps, check, rounds, 0.03).items():
         case = {"backend": backend, "n": size, "classes": classes, "threads": count}
         rows.append(
             case | {"rows": ops[count, task].rows_per_task, "automatic": task is None} | times

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import oracles
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lp.kernels import BACKENDS, compiler, machine, prepare, tuning, weights
+from lp.kernels import BACKENDS, compiler, machine, prepare, rows, tuning, weights
 from lp.kernels.matrix_free import RbfTiles
 from lp.kernels.sparse import Sparse
 
@@ -129,6 +130,21 @@ def test_bad_options_are_named(options, message):
         prepare(np.arange(4).reshape(2, 2), **options)
 
 
+@numba.njit
+def _on_middle_rows(out, a, x, y):
+    rows.multiply_add((out, 1), (a, 1), (x, 1), (y, 1))
+    rows.multiply_max((out, 2), a[0, 0], (x, 1), (y, 1))
+
+
+@pytest.mark.parametrize("columns", range(1, 20))
+def test_row_operations_touch_their_row_alone(columns):
+    out, a, x, y = np.random.default_rng(columns).normal(size=(4, 4, columns))
+    expected = [out[0], a[1] * x[1] + y[1], np.maximum(abs(a[0, 0] * x[1]), y[1]), out[3]]
+    expected = np.array(expected)
+    _on_middle_rows(out, a, x, y)
+    np.testing.assert_allclose(out, expected, atol=1e-14)
+
+
 def test_mismatched_operand_is_refused():
     with pytest.raises(ValueError, match="cannot multiply"):
         prepare(np.ones((3, 4))) @ np.ones((3, 2))
@@ -156,8 +172,9 @@ for symmetric in (False, True):
     assert np.allclose(prepare(W, symmetric=symmetric) @ W[:, :13], W @ W[:, :13])
     assert np.allclose(prepare(np.float32(W), symmetric=symmetric) @ X, W @ X)
 y = np.r_[0, 1, [-1] * 248]
-F = LabelPropagation("rbf", bandwidth=1).fit(X, y).label_distributions_
-assert np.allclose((W @ F / W.sum(axis=1)[:, None])[2:], F[2:])
+for solver in ("direct", "cg"):
+    F = LabelPropagation("rbf", bandwidth=1, solver=solver).fit(X, y).label_distributions_
+    assert np.allclose((W @ F / W.sum(axis=1)[:, None])[2:], F[2:])
 """
 
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 
+from lp.graphs.brute_force import Shortlists
 from lp.graphs.neighbors import Neighbors
 from lp.graphs.space import distinct_rows
 from lp.graphs.spatial import bisect
@@ -29,6 +30,15 @@ def test_exact_search(size, features, ties, sparse):
     assert_allclose(distances, true_distances(X, 5), atol=1e-6)
     assert_allclose(np.linalg.norm(X[rows] - X[:, None], axis=2), distances, atol=1e-6)
     assert (rows != np.arange(size)[:, None]).all()
+
+
+@given(st.integers(1, 50), st.sampled_from([np.float32, np.float64]))
+def test_a_shortlist_is_a_stable_sort(count, dtype):
+    scores = np.random.default_rng(count).integers(0, 40, (3, 90)).astype(dtype)
+    lists = Shortlists(3, count, dtype)
+    for part in np.array_split(np.arange(90), 2):
+        lists.offer(np.arange(3), part, -scores.take(part, axis=1), np.zeros(len(part), dtype))
+    assert_array_equal(lists.points, np.argsort(scores, kind="stable")[:, :count])
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,9 @@ def search(
         found = _search_cells(Z, probes, order, candidates, threads, progress)
         short = np.flatnonzero(found[:, count - 1] < 0)  # their cells held too few points
         found[short] = shortlist(Z[short], Z, candidates, threads).points
-    return rank(X, X, found, count, order, threads)
+    # Points that share one candidate share many, which are then still in the cache.
+    order = np.lexsort((found.min(axis=1), probes[:, 0]))
+    return rank(X, X, found, count, order, threads, X.dtype)
 
 
 def _search_cells(

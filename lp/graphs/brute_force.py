@@ -7,6 +7,8 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
 from ..kernels.compiler import jit
+from ..kernels.insertion import LANES, insert
+from ..kernels.microkernel import round_up
 from ..kernels.threads import blas_threads, map_tasks
 from ..progress import Progress
 
@@ -17,37 +19,32 @@ class Shortlists:
     """For each query, the `count` points with the least |x|^2 / 2 - q . x so far, in order."""
 
     def __init__(self, queries: int, count: int, dtype: Any) -> None:
-        self.scores = np.full((queries, count), np.inf, dtype)
-        self.points = np.full((queries, count), -1, np.int32)
+        shape = queries, round_up(count, LANES)
+        self._padded = np.full(shape, np.inf, dtype), np.full(shape, -1, np.int32)
+        self.scores, self.points = (table[:, :count] for table in self._padded)
 
     def offer(
         self, queries: np.ndarray, points: np.ndarray, products: np.ndarray, halves: np.ndarray
     ) -> None:
-        _offer(self.scores, self.points, queries, points, products, halves)
+        _offer(*self._padded, self.points.shape[1] - 1, queries, points, products, halves)
 
 
 @jit
 def _offer(
     scores: np.ndarray,
     best: np.ndarray,
+    last: int,
     queries: np.ndarray,
     points: np.ndarray,
     products: np.ndarray,
     halves: np.ndarray,
 ) -> None:
-    last = scores.shape[1] - 1
-    for row in range(len(queries)):
-        q = np.uintp(queries[row])
+    for row, q in enumerate(queries):
         worst = scores[q, last]
         for j in range(len(points)):
             score = halves[j] - products[row, j]
             if score < worst:
-                slot = last
-                while slot > 0 and scores[q, np.uintp(slot - 1)] > score:
-                    scores[q, np.uintp(slot)] = scores[q, np.uintp(slot - 1)]
-                    best[q, np.uintp(slot)] = best[q, np.uintp(slot - 1)]
-                    slot -= 1
-                scores[q, slot], best[q, slot] = score, points[j]
+                insert(scores, best, q, score, points[j])  # type: ignore[call-arg]
                 worst = scores[q, last]
 
 
@@ -55,19 +52,27 @@ def _offer(
 def _measure(
     Q: np.ndarray, X: np.ndarray, queries: np.ndarray, found: np.ndarray, squared: np.ndarray
 ) -> None:
+    real = squared.dtype.type
     for q in queries:
         for slot in range(found.shape[1]):
-            point, total = X[found[q, slot]], 0.0
+            point, total = X[found[q, slot]], real(0)
             for f in range(len(point)):
-                total += (np.float64(Q[q, f]) - point[f]) ** 2
+                gap = real(Q[q, f]) - point[f]
+                total += gap * gap
             squared[q, slot] = total if found[q, slot] >= 0 else np.inf
 
 
 def rank(
-    Q: np.ndarray, X: np.ndarray, found: np.ndarray, count: int, order: np.ndarray, threads: int
+    Q: np.ndarray,
+    X: np.ndarray,
+    found: np.ndarray,
+    count: int,
+    order: np.ndarray,
+    threads: int,
+    dtype: Any = float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nearest `count` of each query's candidates, by subtraction, which cannot cancel."""
-    squared = np.empty(found.shape)
+    found, squared = np.ascontiguousarray(found), np.empty(found.shape, dtype)
 
     def rank_block(first: int) -> None:
         queries = order[first : first + 4 * _QUERIES]
@@ -77,7 +82,7 @@ def rank(
             table[queries] = np.take_along_axis(table[queries], by_distance, axis=1)
 
     map_tasks(rank_block, range(0, len(Q), 4 * _QUERIES), threads)
-    return np.sqrt(squared[:, :count]), np.ascontiguousarray(found[:, :count])
+    return np.sqrt(squared[:, :count], dtype=float), np.ascontiguousarray(found[:, :count])
 
 
 def shortlist(

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
 from ..kernels.machine import require_memory
+from ..kernels.threads import map_tasks
 from ..progress import Progress
 from . import knn
 from .base import Graph
@@ -22,6 +23,7 @@ from .spatial import bisect
 KERNELS = ("auto", "rbf", "knn", "precomputed")
 _SORTED_ABOVE = 2000  # points; from here on it pays to keep neighbours close in memory
 _BYTES_PER_EDGE = 48
+_COPY_BYTES = 1 << 24
 
 
 @dataclass
@@ -65,10 +67,9 @@ def from_points(
             size, f"The graph of {count} neighbours", "Use fewer neighbours, points or features."
         )
     points, nodes = _nodes(space.place(X), merge=kernel == "auto", sort=kernel != "rbf")
-    neighbors, size = (
-        Neighbors(points.copy() if np.may_share_memory(points, X) or points is X else points),
-        points.shape[0],
-    )
+    if space.dense and np.may_share_memory(points, X):
+        points = _copy(points, threads)
+    neighbors, size = Neighbors(points), points.shape[0]
     if size == 1:
         raise ValueError("all rows of X are equal, so nothing tells the classes apart")
     if count or bandwidth is None:
@@ -105,6 +106,14 @@ def from_points(
         bandwidth,
         dimension if kernel == "auto" else None,
     )
+
+
+def _copy(X: np.ndarray, threads: int) -> np.ndarray:
+    """Fresh memory is slow to touch, and threads can fault it in side by side."""
+    copy, rows = np.empty_like(X), 1 + _COPY_BYTES // X[0].nbytes
+    parts = (slice(first, first + rows) for first in range(0, len(X), rows))
+    map_tasks(lambda part: np.copyto(copy[part], X[part]), parts, threads)
+    return copy
 
 
 def _nodes(points: Any, merge: bool, sort: bool) -> tuple[Any, np.ndarray | None]:

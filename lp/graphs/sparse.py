@@ -80,8 +80,10 @@ class SparseGraph(Graph):
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
         W = self.W
         groups, count = with_fixed_last(_join_heaviest(W.indptr, W.indices, W.data, free), free)
-        Z = sp.csr_array((np.ones(self.size), groups, np.arange(self.size + 1)), (self.size, count))
-        return groups, Z.T.tocsr() @ (W @ Z)
+        columns, starts = groups.astype(np.int32), np.arange(self.size + 1, dtype=np.int32)
+        Z = sp.csr_array((np.ones(self.size), columns, starts), (self.size, count))
+        WZ = sp.csr_array((W.data, columns[W.indices], W.indptr), Z.shape)  # duplicates add up
+        return groups, Z.T.tocsr() @ WZ
 
     def links(self) -> sp.csr_array:
         return (self.W > 0).astype(np.float32)

@@ -38,9 +38,12 @@ class Vectors:
         mask = ir.Constant(ir.VectorType(_LANE, len(lanes)), list(lanes))
         return self.builder.shuffle_vector(first, second, mask)
 
+    def spread(self, number: Any, lanes: int) -> Any:
+        one = self.builder.insert_element(ir.VectorType(number.type, lanes)(None), number, _LANE(0))
+        return self.pick(one, one, [0] * lanes)
+
     def broadcast(self, pointer: Any) -> Any:
-        one = self.builder.insert_element(self.type(None), self.builder.load(pointer), _LANE(0))
-        return self.pick(one, one, [0] * self.lanes)
+        return self.spread(self.builder.load(pointer), self.lanes)
 
     def zero(self) -> Any:
         return cgutils.alloca_once_value(self.builder, self.type(None))

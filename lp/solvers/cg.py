@@ -16,6 +16,7 @@ import numpy as np
 from ..graphs.base import Graph
 from ..kernels.compiler import jit
 from ..kernels.operator import Operator
+from ..kernels.rows import multiply_add, multiply_max
 from ..progress import Progress
 from .multilevel import Multilevel
 from .problem import Allowance, Problem
@@ -26,44 +27,46 @@ _PATIENCE = 100  # steps without a better residual
 
 @jit
 def _dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    sums = np.zeros(A.shape[1])
+    sums = np.zeros((1, A.shape[1]))
     for i in range(len(A)):
-        for c in range(A.shape[1]):
-            sums[c] += A[i, c] * B[i, c]
+        multiply_add((sums, 0), (A, i), (B, i), (sums, 0))
     return sums
 
 
 @jit
 def _laplacian(WP: np.ndarray, P: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """Turn W P into A P in place, and return each column's P . A P."""
-    sums = np.zeros(P.shape[1])
+    """Turn W P into -A P in place, and return each column's P . A P."""
+    sums = np.zeros((1, P.shape[1]))
     for i in range(len(P)):
-        free = 1.0 if diagonal[i] > 0 else 0.0
-        for c in range(P.shape[1]):
-            WP[i, c] = diagonal[i] * P[i, c] - free * WP[i, c]
-            sums[c] += P[i, c] * WP[i, c]
-    return sums
+        if diagonal[i] > 0:
+            multiply_add((WP, i), -diagonal[i], (P, i), (WP, i))
+            multiply_add((sums, 0), (WP, i), (P, i), (sums, 0))
+    return -sums
 
 
 @jit
 def _advance(
-    X: np.ndarray, R: np.ndarray, P: np.ndarray, AP: np.ndarray, step: np.ndarray, scale: np.ndarray
+    X: np.ndarray,
+    R: np.ndarray,
+    P: np.ndarray,
+    change: np.ndarray,
+    step: np.ndarray,
+    scale: np.ndarray,
 ) -> np.ndarray:
-    """Take the step, and return each column's max(|r| / d)."""
-    worst = np.zeros(X.shape[1])
+    """Take the step, where `change` is -A P, and return each column's max(|r| / d)."""
+    worst = np.zeros_like(step)
     for i in range(len(X)):
-        for c in range(X.shape[1]):
-            X[i, c] += step[c] * P[i, c]
-            R[i, c] -= step[c] * AP[i, c]
-            worst[c] = max(worst[c], abs(R[i, c]) * scale[i])
-    return worst
+        if scale[i] > 0:
+            multiply_add((X, i), (step, 0), (P, i), (X, i))
+            multiply_add((R, i), (step, 0), (change, i), (R, i))
+            multiply_max((worst, 0), scale[i], (R, i), (worst, 0))
+    return worst[0]
 
 
 @jit
 def _redirect(P: np.ndarray, Z: np.ndarray, keep: np.ndarray) -> None:
     for i in range(len(P)):
-        for c in range(P.shape[1]):
-            P[i, c] = Z[i, c] + keep[c] * P[i, c]
+        multiply_add((P, i), (keep, 0), (P, i), (Z, i))
 
 
 def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -89,8 +92,9 @@ def descend(
     energy, best, best_at, count = _dots(R, P), np.inf, 0, 0
     while count < min(max_iter, best_at + _PATIENCE):
         count += 1
-        AP = np.asarray(W @ P, float)
-        worst = _advance(X, R, P, AP, _ratio(energy, _laplacian(AP, P, diagonal)), scale)
+        change = np.ascontiguousarray(W @ P, float)
+        worst = _advance(X, R, P, change, _ratio(energy, _laplacian(change, P, diagonal)), scale)
+        del change  # so that the next array takes its place in the cache
         if enough(worst):
             break
         if worst[:-1].max() < best:
@@ -98,6 +102,7 @@ def descend(
         Z = M @ R
         energy, before = _dots(R, Z), energy
         _redirect(P, Z, _ratio(energy, before))
+        del Z
     return count
 
 
@@ -158,7 +163,10 @@ class ConjugateGradients:
 
         def enough(worst: np.ndarray) -> bool:
             nonlocal goal
-            error = self._bound(worst)
+            # Every walk takes a step, so the bound is no less than this, which costs nothing.
+            error = worst[:-1].max()
+            if error < (goal or 1e-2):
+                error = self._bound(worst)
             if error < max(1e-2, goal) and (not goal or error <= goal):
                 goal = 0.5 * self.allowed(self.X[counted, :-1]) or 1e-3 * error
             progress.reach(np.log(worst[:-1].max() + 1e-300) / np.log(1e-11))

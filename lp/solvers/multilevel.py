@@ -17,6 +17,7 @@ from ..graphs.sparse import SparseGraph
 from ..kernels.blocked import Blocked
 from ..kernels.compiler import jit
 from ..kernels.operator import Operator
+from ..kernels.rows import multiply_add
 from ..kernels.threads import blas_threads
 
 _LARGEST_SPARSE_INVERSE = 800
@@ -27,8 +28,7 @@ _SAFETY = 1e-11  # of the degree, added so that groups with no way out stay inve
 def _restrict(R: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, R.shape[1]))
     for i in range(len(R)):
-        for c in range(R.shape[1]):
-            sums[np.uintp(groups[i]), c] += R[i, c]
+        multiply_add((sums, groups[i]), 1.0, (R, i), (sums, groups[i]))
     return sums
 
 
@@ -38,8 +38,7 @@ def _prolong(
 ) -> np.ndarray:
     out = np.empty_like(R)
     for i in range(len(R)):
-        for c in range(R.shape[1]):
-            out[i, c] = scale[i] * R[i, c] + coarse[np.uintp(groups[i]), c]
+        multiply_add((out, i), scale[i], (R, i), (coarse, groups[i]))
     return out
 
 

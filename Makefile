@@ -19,7 +19,7 @@ define install
 	fi
 endef
 
-.PHONY: report html lab test lint bench peers
+.PHONY: report html lab test lint bench peers record gpu test-gpu
 
 report:
 	$(call install,report)
@@ -50,3 +50,16 @@ bench:
 peers:
 	$(call install,bench)
 	@$(RUN) lp.report peers
+
+record:
+	$(call install,report)
+	@$(RUN) lp.report record
+
+# In Triton's interpreter where there is no GPU.
+test-gpu:
+	$(call install,test)
+	$(call install,gpu)
+	$(RUN) pytest tests/test_gpu.py $(TEST_OPTIONS)
+
+gpu: test-gpu
+	@$(RUN) lp.report.bench gpu

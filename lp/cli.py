@@ -25,6 +25,8 @@ _MODEL_OPTIONS = (
     "max_iter",
     "random_state",
     "n_jobs",
+    "device",
+    "scheduler",
 )
 
 
@@ -78,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--max-iter", type=int, metavar="STEPS")
     add("--random-state", type=int, metavar="SEED")
     add("--n-jobs", type=int, metavar="THREADS", help="default: every core")
+    add("--device", help="cpu (the default) or cuda")
+    add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
     return parser
 
 
@@ -189,7 +193,7 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
-    except (ValueError, LookupError, OSError, MemoryError) as error:
+    except (ValueError, LookupError, OSError, MemoryError, ImportError, RuntimeError) as error:
         named = isinstance(error, OSError) and error.filename
         _say(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")  # type: ignore[union-attr]
         return 1
@@ -201,5 +205,6 @@ def run() -> None:
     the libraries load and again at exit."""
     gc.set_threshold(1_000_000)
     status = main()
-    gc.freeze()
+    if "triton" not in sys.modules:  # it would report its uncollected objects as leaks
+        gc.freeze()
     sys.exit(status)

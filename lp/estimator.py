@@ -13,8 +13,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from . import correction, inputs, labels
+from . import backends, correction, inputs, labels
 from .graphs import build
+from .graphs.backend import Backend
 from .graphs.base import Graph
 from .graphs.extension import PointExtension
 from .graphs.given import checked_weights
@@ -81,6 +82,10 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         Seeds the loop's start and the approximate search.
     n_jobs : int or None
         Threads. -1 is every core.
+    device : "cpu" or "cuda"
+        Where `fit` searches and multiplies. "cuda" needs the gpu extra; "cuda:1" picks a GPU.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers do that instead. Needs the cluster extra.
 
     Attributes
     ----------
@@ -113,6 +118,8 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         max_iter: int | None = None,
         random_state: Any = 0,
         n_jobs: int | None = -1,
+        device: str = "cpu",
+        scheduler: str | None = None,
     ) -> None:
         self.kernel = kernel
         self.bandwidth = bandwidth
@@ -127,11 +134,13 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
+        self.scheduler = scheduler
 
     def fit(self, X: Any, y: Any) -> Self:
         """Label the rows of X (n, features) from y (n,), in which most are unlabelled."""
-        with _working() as progress:
-            task = self._prepare(X, y, progress)
+        with backends.connect(self.device, self.scheduler) as backend, _working() as progress:
+            task = self._prepare(X, y, backend, progress)
             built, nodes = task.built, task.built.nodes
             prior = correction.choose(self.class_prior, np.einsum("ij->j", task.Y), built.dimension)
             solution = auto.solve(
@@ -199,15 +208,17 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         It ends when F is within `tol` of its limit, or after `max_iter` steps. F is not
         normalized or corrected, and the estimator itself is not fitted.
         """
-        with _working() as progress:
-            task = copy(self)._prepare(X, y, progress)
-            graph, problem, nodes = task.built.graph, task.problem, task.built.nodes
-            start = iterate.start(problem, self.random_state)
-            loop = iterate.steps(graph, problem, start, graph.reaches(problem.labelled))
-        for F, error in islice(loop, self.max_iter or auto.LOOP_STEPS):
-            yield F.copy() if nodes is None else F[nodes]
-            if error <= self.tol:
-                return
+        with backends.connect(self.device, self.scheduler) as backend:
+            with _working() as progress:
+                task = copy(self)._prepare(X, y, backend, progress)
+                graph, problem, nodes = task.built.graph, task.problem, task.built.nodes
+                start = iterate.start(problem, self.random_state)
+                loop = iterate.steps(graph, problem, start, graph.reaches(problem.labelled))
+            for F, error in islice(loop, self.max_iter or auto.LOOP_STEPS):
+                F = graph.passes.get(F)
+                yield F.copy() if nodes is None else F[nodes]
+                if error <= self.tol:
+                    return
 
     def suggest(self, n: int = 1) -> np.ndarray:
         """Row numbers of up to `n` unlabelled points to label next, most useful first."""
@@ -234,7 +245,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
             return "rbf" if self.n_neighbors is None else "knn"
         return self.kernel
 
-    def _prepare(self, X: Any, y: Any, progress: Progress) -> _Task:
+    def _prepare(self, X: Any, y: Any, backend: Backend, progress: Progress) -> _Task:
         inputs.check_options(self)
         threads = inputs.thread_count(self.n_jobs)
         given = labels.read_labels(y, self.unlabeled)
@@ -244,8 +255,14 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         if self.kernel == "precomputed":
             X = checked_weights(X, (size, size), "a precomputed graph")
         else:
-            largest = inputs.largest_value(X)
+            space = Space.fit(X, self.metric, inputs.largest_value(X))
         classes, Y = labels.encode(given)
+        given_weights = self.kernel == "precomputed" or callable(self.kernel)
+        backend.check(
+            "given" if given_weights else self._graph_kind(),
+            given_weights or space.dense,
+            self.solver,
+        )
         if self.solver == "direct" and self._graph_kind() == "rbf":  # before any neighbour search
             direct.require_room(direct.dense_memory(int((~given.known).sum()), size))
         if self.kernel == "precomputed":
@@ -256,13 +273,9 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
             bandwidth = self.bandwidth if self.gamma is None else self.gamma**-0.5
             options = self._graph_kind(), bandwidth, self.n_neighbors, self.neighbor_search
             built = build.from_points(
-                X,
-                Space.fit(X, self.metric, largest),
-                *options,
-                threads,
-                self.random_state,
-                progress,
+                X, space, *options, threads, self.random_state, backend, progress
             )
+        built.graph = backend.adopt(built.graph)
         by_node = Y
         if built.nodes is not None:
             by_node, known = np.zeros((built.graph.size, len(classes))), built.nodes[given.known]
@@ -339,6 +352,8 @@ class LabelSpreading(LabelPropagation):
         max_iter: int | None = None,
         random_state: Any = 0,
         n_jobs: int | None = -1,
+        device: str = "cpu",
+        scheduler: str | None = None,
     ) -> None:
         # scikit-learn reads the parameters from this signature, so it cannot be **options.
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})

@@ -1,5 +1,7 @@
+import json
 import re
 import runpy
+import shutil
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -22,6 +24,18 @@ def test_the_committed_report_is_its_template_filled_with_its_measurements():
     text = prose.render(NOTEBOOKS, ROOT / "figures", ROOT / "figures/peers", quick=False)
     assert text == (ROOT / "report.md").read_text(encoding="utf-8")
     assert not re.search(r"\bnan\b|@figure|@table", text)
+
+
+def test_another_machines_record_is_shown_apart(tmp_path):
+    shutil.copytree(ROOT / "figures", figures := tmp_path / "figures")
+    shutil.copytree(ROOT / "figures", other := figures / "recorded/big")
+    machine = json.loads((other / "ladder.json").read_text())
+    (other / "ladder.json").write_text(json.dumps(machine | {"processor": "Big", "gpu": "Card"}))
+    text = prose.render(NOTEBOOKS, figures, figures / "peers", quick=False)
+    assert f"### Recorded on Big, {machine['cores']} cores, with Card" in text
+    (tmp_path / "report.md").write_text(text, encoding="utf-8")
+    assert "@figure" not in (html := page.render(tmp_path / "report.md", tmp_path))
+    assert html.count("<img") == text.count("![")
 
 
 @pytest.mark.parametrize("quick", [False, True])

@@ -108,7 +108,7 @@ def test_tol_bounds_the_corrected_distributions(tol, options):
 def test_matrix_free_solves_match_stored_ones(monkeypatch):
     X, y = make_blobs(1200, 10, centers=3, cluster_std=3, random_state=0)
     partial = hide_labels(y, per_class=5)
-    monkeypatch.setattr(rbf, "fits_in_memory", lambda size: False)
+    monkeypatch.setattr(rbf.RbfGraph, "has_room", lambda graph, size: False)
     model = lp.LabelPropagation("rbf", bandwidth=8, solver="cg").fit(X, partial)
     assert_solves(model, oracles.harmonic_lu(oracles.rbf(X, 8), partial))
 

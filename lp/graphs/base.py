@@ -1,10 +1,14 @@
 """What a solver may ask of a graph."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..kernels import passes
+from ..kernels.machine import fits_in_memory
 from ..kernels.operator import Operator
+from ..progress import Progress
 
 
 class Graph:
@@ -13,6 +17,8 @@ class Graph:
     symmetric = True
     # The most that rounding, and any skipped weight, can change (W F)_i, over degree_i max(F).
     noise = 2e-14
+    passes: Any = passes
+    local = True  # whether products run on this process's cores, as an elimination would
 
     def __init__(self, size: int, threads: int) -> None:
         self.size, self.threads = size, threads
@@ -42,6 +48,14 @@ class Graph:
         The array is at least `width` wide, in whole panels, and is the caller's to overwrite.
         """
         raise NotImplementedError
+
+    def has_room(self, size: float) -> bool:
+        """Whether `size` more bytes fit where `run` works."""
+        return fits_in_memory(size)
+
+    def run(self, job: Callable[["Graph", Progress], Any], progress: Progress) -> Any:
+        """Call `job`, which needs `rows`, in a process that may hold them."""
+        return job(self, progress)
 
     def links(self) -> Any:
         """A sparse matrix of each point's strongest ties, for graphs that have no points."""

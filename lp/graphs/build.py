@@ -11,6 +11,7 @@ from ..kernels.machine import require_memory
 from ..kernels.threads import map_tasks
 from ..progress import Progress
 from . import knn
+from .backend import Backend
 from .base import Graph
 from .extension import KernelExtension, PointExtension
 from .given import call_kernel, given_graph
@@ -55,6 +56,7 @@ def from_points(
     search: str,
     threads: int,
     seed: Any,
+    backend: Backend,
     progress: Progress,
 ) -> Built:
     count = count or {"auto": knn.AUTO_NEIGHBORS, "knn": knn.PLAIN_NEIGHBORS}.get(kernel)
@@ -75,7 +77,7 @@ def from_points(
     if count or bandwidth is None:
         count = count and min(count, size - 1)
         listed = count or min(knn.SCALE_NEIGHBOR, size - 1)
-        distances, near = neighbors.of_each(listed, search, threads, seed, progress)
+        distances, near = backend.nearest(neighbors, listed, search, threads, seed, progress)
         dimension = knn.intrinsic_dimension(distances)
 
     rule: Any  # the automatic rule, or gamma

@@ -65,8 +65,12 @@ class Neighbors:
         wanted = search == "approximate" or (search == "auto" and large)
         if wanted and not self.by_tree and not sp.issparse(X):
             found = approximate.search(X, count + 1, threads, np.random.default_rng(seed), progress)
-        distances, rows = found or self.query(X, count + 1, threads, progress)
-        # Among equal points, a point need not come first in its own list, or be in it at all.
-        for point in np.flatnonzero(rows[:, 0] != np.arange(size)):
-            rows[point, 1:] = rows[point][rows[point] != point][:count]
-        return distances[:, 1:], rows[:, 1:]
+        return without_self(*(found or self.query(X, count + 1, threads, progress)))
+
+
+def without_self(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop each point from its own list."""
+    # Among equal points, a point need not come first in its own list, or be in it at all.
+    for point in np.flatnonzero(rows[:, 0] != np.arange(len(rows))):
+        rows[point, 1:] = rows[point][rows[point] != point][: rows.shape[1] - 1]
+    return distances[:, 1:], rows[:, 1:]

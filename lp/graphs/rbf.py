@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels.machine import fits_in_memory
 from ..kernels.matrix_free import RbfTiles
 from ..kernels.operator import Operator
 from ..kernels.rbf import TILE, point_blocks
@@ -20,6 +19,9 @@ _MOST_STORED = 1 << 29
 
 
 class RbfGraph(Graph):
+    share = (0, 1)
+    rough_skipped = 1e-6  # the fraction of a row's sum that float32 steps may leave out
+
     def __init__(self, X: np.ndarray, gamma: float, threads: int) -> None:
         super().__init__(len(X), threads)
         self.X, self.gamma = X.astype(float, copy=False), gamma
@@ -33,15 +35,18 @@ class RbfGraph(Graph):
         return cover(self.X, max(1, int(most)), _GROUP_RADIUS / np.sqrt(self.gamma))
 
     @cached_property
-    def _tiles(self) -> RbfTiles:
+    def _order(self) -> np.ndarray:
         order = bisect(self.X, TILE)[0]
-        order = order[np.lexsort((self._groups[order], np.arange(self.size) // TILE))]
-        return RbfTiles(self.X, self.gamma, order, self.threads)
+        return order[np.lexsort((self._groups[order], np.arange(self.size) // TILE))]
+
+    @cached_property
+    def _tiles(self) -> RbfTiles:
+        return RbfTiles(self.X, self.gamma, self._order, self.threads, self.share)
 
     def _stored_if_better(self, W: Symmetric) -> Symmetric:
         size = len(W.pairs) * TILE * TILE * W.dtype.itemsize
         worth_it = size <= _MOST_STORED or not self.cheap_weights
-        return W.stored() if worth_it and fits_in_memory(1.2 * size) else W
+        return W.stored() if worth_it and self.has_room(1.2 * size) else W
 
     @cached_property
     def _complete(self) -> Symmetric:
@@ -57,7 +62,7 @@ class RbfGraph(Graph):
     def _rough(self) -> Symmetric | None:
         if self._exact.points is None:
             return None
-        return self._stored_if_better(self._tiles.operator(np.float32, 1e-6))
+        return self._stored_if_better(self._tiles.operator(np.float32, self.rough_skipped))
 
     def operator(self, complete: bool = False) -> Operator:
         return self._complete if complete else self._exact

@@ -13,24 +13,46 @@ from .symmetric import QUARTER, Symmetric, apply_mirror
 from .threads import claim, run_tasks
 
 
-class RbfTiles:
-    """The full RBF graph on X, tiled in `order`, which should keep near points together."""
+def reach(least_degree: np.ndarray, size: int, skipped: float, dtype: Any) -> np.ndarray:
+    """For each block, the exponent past which all weights together are at most the fraction
+    `skipped` of any of its rows' sums."""
+    with np.errstate(divide="ignore"):
+        return np.minimum(-np.log(skipped * least_degree / size), largest_exponent(dtype))
 
-    def __init__(self, X: np.ndarray, gamma: float, order: np.ndarray, threads: int) -> None:
+
+class RbfTiles:
+    """The full RBF graph on X, tiled in `order`, which should keep near points together.
+
+    With `share` = (i, n), it is the ith of n parts that add up to the graph: some rows of tiles,
+    from the diagonal on, and their mirror images.
+    """
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        gamma: float,
+        order: np.ndarray,
+        threads: int,
+        share: tuple[int, int] = (0, 1),
+    ) -> None:
         self.X, self.gamma, self.order, self.threads = X[order], gamma, order, threads
         self.points = point_blocks(self.X, self.X, gamma)
-        self.exponents = gamma * box_gaps(*boxes(self.X), *boxes(self.X))
+        low, high = boxes(self.X)
+        blocks, (index, parts) = np.arange(len(low)), share
+        # Rows shorten down the triangle, so they are dealt out back and forth.
+        self.rows = blocks[np.minimum(blocks % (2 * parts), ~blocks % (2 * parts)) == index]
+        self.exponents = gamma * box_gaps(low[self.rows], high[self.rows], low, high)
+        self.exponents[self.rows[:, None] > blocks] = np.inf
         # The diagonal tiles alone give a floor under each block's degrees.
-        diagonal = np.repeat(np.arange(len(self.exponents)), 2).reshape(-1, 2)
+        diagonal = np.column_stack([blocks, blocks])
         degrees = Symmetric(len(X), diagonal, threads, points=self.points) @ np.ones(len(X))
         self.least_degree = np.minimum.reduceat(degrees, np.arange(0, len(X), TILE))
 
     def operator(self, dtype: Any, skipped: float) -> Symmetric:
         """W, matrix-free, less at most the fraction `skipped` of any row's sum."""
-        with np.errstate(divide="ignore"):
-            reach = -np.log(skipped * self.least_degree / len(self.X))
-        reach = np.minimum(reach, largest_exponent(dtype))
-        pairs = np.argwhere(np.triu(self.exponents <= np.maximum.outer(reach, reach)))
+        limits = reach(self.least_degree, len(self.X), skipped, dtype)
+        pairs = np.argwhere(self.exponents <= np.maximum.outer(limits[self.rows], limits))
+        pairs[:, 0] = self.rows[pairs[:, 0]]
         points = (
             self.points if dtype == np.float64 else point_blocks(self.X, self.X, self.gamma, dtype)
         )

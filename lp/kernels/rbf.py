@@ -119,9 +119,9 @@ def fill_graph_tile(
             out[at + i // STREAMS * step + i % STREAMS * gap + i] = 0
 
 
-def boxes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def boxes(X: np.ndarray, block: int = TILE) -> tuple[np.ndarray, np.ndarray]:
     """The lower and upper corner of each block's bounding box."""
-    starts = np.arange(0, len(X), TILE)
+    starts = np.arange(0, len(X), block)
     return np.minimum.reduceat(X, starts), np.maximum.reduceat(X, starts)
 
 

@@ -182,7 +182,7 @@ class Symmetric(Kernel):
         """This matrix-free operator with its tiles made once and kept."""
         tiles = empty_streams(len(self.pairs) * QUARTER, self.dtype)
         work = self.tile_work * len(self.pairs)
-        batch = min(256, -(-len(self.pairs) // (tuning.TASKS_PER_THREAD * self.threads)))
+        batch = min(256, 1 + len(self.pairs) // (tuning.TASKS_PER_THREAD * self.threads))
         threads = tuning.useful_threads(work, self.threads)
         tasks = -(-len(self.pairs) // batch)
         run_tasks(

@@ -11,6 +11,7 @@ JOBS = {
     "quick": lambda: runner.report(quick=True),
     "html": runner.html,
     "peers": runner.peers,
+    "record": runner.record,
 }
 
 parser = argparse.ArgumentParser(prog="python -m lp.report", description=__doc__)

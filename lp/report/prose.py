@@ -39,9 +39,9 @@ def source(name: str, start: str = "", stop: str | None = None) -> str:
 def _number(text: str) -> str:
     """Number figures and tables in the order of their captions: @figure:name becomes Figure 3."""
     for kind in ("figure", "table"):
-        names = re.findall(rf"\*\*@{kind}:(\w+)\.\*\*", text)
+        names = re.findall(rf"\*\*@{kind}:([\w/]+)\.\*\*", text)
         numbers = {name: f"{kind.title()}\u00a0{names.index(name) + 1}" for name in names}
-        text = re.sub(rf"@{kind}:(\w+)", lambda match, known=numbers: known[match[1]], text)  # type: ignore[misc]
+        text = re.sub(rf"@{kind}:([\w/]+)", lambda match, known=numbers: known[match[1]], text)  # type: ignore[misc]
     return text
 
 
@@ -80,6 +80,7 @@ def render(notebooks: Path, figures: Path, peers: Path, quick: bool) -> str:
         {name: import_module(f".questions.{name}", __package__) for name in QUESTIONS},
         data=results,
         peers=Results(peers),
+        elsewhere={folder.name: Results(folder) for folder in sorted(figures.glob("recorded/*/"))},
         given={name: results.recorded(name)["parameters"] for name in QUESTIONS},
         machine=results.recorded("against_blas"),
         quick=quick,

@@ -2,10 +2,12 @@
 
 import json
 import platform
+import shutil
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,16 @@ from matplotlib.figure import Figure
 from ..files import replacing, write_text
 
 _PACKAGES = ("lp", "numpy", "scipy", "numba", "scikit-learn")
+
+
+@cache
+def gpu() -> str | None:
+    """The GPU's name, if there is one and the gpu extra is installed."""
+    if not (shutil.which("nvidia-smi") and find_spec("torch") and find_spec("triton")):
+        return None
+    import torch
+
+    return torch.cuda.get_device_name() if torch.cuda.is_available() else None
 
 
 @cache
@@ -31,6 +43,7 @@ def environment() -> dict[str, Any]:
         "processor": machine.processor(),
         "system": f"{platform.system()} {platform.machine()}",
         "cores": machine.cores(),
+        "gpu": gpu(),
         "caches": asdict(machine.caches()),
         "vectors": machine.registers().name,
         "tile": [microkernel.panel_height(float), microkernel.TILE_WIDTH],

@@ -1,6 +1,7 @@
 """Running the notebooks, and putting a finished report in the last one's place."""
 
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -12,6 +13,7 @@ from ..files import replacing, write_text
 from . import page
 
 NOTEBOOKS, FIGURES, BUILD, REPORT = map(Path, ("notebooks", "figures", "build", "report.md"))
+RECORDED = FIGURES / "recorded"
 _KERNEL_OPTIONS = [
     "--log-level=CRITICAL",  # a normal shutdown may log an error
     # Garbage collections slow imports and compiling, and land in timings.
@@ -62,6 +64,9 @@ def execute(grids: dict[str, dict[str, Any]], source: Path, staging: Path) -> No
 def _publish(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     for file in source.iterdir():
+        if file.is_dir():
+            _publish(file, target / file.name)
+            continue
         with replacing(target / file.name) as draft:
             shutil.copyfile(file, draft)
 
@@ -84,6 +89,8 @@ def report(quick: bool) -> Path:
     sweeps, sets = _sweeps()
     staging, home = BUILD / "staging", BUILD if quick else Path()
     execute(sweeps["grids"](sets, quick), NOTEBOOKS, staging)
+    if RECORDED.is_dir():
+        _publish(RECORDED, staging / RECORDED)
     write_text(
         staging / REPORT,
         text := prose.render(NOTEBOOKS, staging / FIGURES, FIGURES / "peers", quick),
@@ -110,3 +117,17 @@ def peers() -> Path:
     execute(sweeps["peer_grids"](sets), NOTEBOOKS, BUILD / "peers")
     _publish(BUILD / "peers" / FIGURES, FIGURES / "peers")
     return FIGURES / "peers"
+
+
+def record() -> Path:
+    """Keep this machine's ladder and granularity sweep, for reports built on any other."""
+    from . import prose
+    from .results import environment
+
+    sweeps, sets = _sweeps()
+    grids, staging = sweeps["grids"](sets, False), BUILD / "record"
+    execute({name: grids[name] for name in ("ladder", "granularity")}, NOTEBOOKS, staging)
+    name = re.sub(r"\W+", "_", "{processor} {cores}".format_map(environment())).lower()
+    _publish(staging / FIGURES, RECORDED / name)
+    write_text(REPORT, prose.render(NOTEBOOKS, FIGURES, FIGURES / "peers", quick=False))
+    return RECORDED / name

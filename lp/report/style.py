@@ -107,6 +107,10 @@ def duration(seconds: float) -> str:
     return f"{number(seconds / (size or 1e-9))}\u00a0{unit}"
 
 
+def against(ours: float, theirs: float) -> str:
+    return f"{duration(theirs)} ({times(theirs / ours)})"
+
+
 def kibibytes(size: float) -> str:
     return f"{size / 2**20:g}\u00a0MiB" if size >= 2**20 else f"{size / 2**10:g}\u00a0KiB"
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..graphs.base import Graph
 from ..graphs.sparse import SparseGraph
-from ..kernels.machine import fits_in_memory
 from ..progress import Progress
 from . import iterate
 from .cg import ConjugateGradients
@@ -44,10 +43,11 @@ def solve(
         require_room(plan.memory)
         return plan.solve(progress)
 
-    plan = None if solver == "cg" or _fills_in(graph) else Elimination(graph, problem)
+    by_steps = solver == "cg" or not graph.local or _fills_in(graph)
+    plan = None if by_steps else Elimination(graph, problem)
     products = _SPARSE_PRODUCTS if isinstance(graph, SparseGraph) else _DENSE_PRODUCTS
     step, most = graph.product_work(problem.values.shape[1] + 1), max_iter or CG_STEPS
-    if plan and fits_in_memory(plan.memory):
+    if plan and graph.has_room(plan.memory):
         if plan.work <= max(_INSTANT_WORK, products * step) or not graph.symmetric:
             return plan.solve(progress)
         most = min(most, int(plan.work / step))  # by then, elimination would have been done
@@ -59,7 +59,7 @@ def solve(
     if not problem.harmonic and (looped := loop()).converged:  # each step shrinks its error
         return looped
     plan = plan or Elimination(graph, problem)
-    return plan.solve(progress) if fits_in_memory(plan.memory) else solution
+    return plan.solve(progress) if graph.has_room(plan.memory) else solution
 
 
 def _fills_in(graph: Graph) -> bool:
@@ -91,6 +91,6 @@ def _by_cg(
     lacking = 1 - cg.F.sum(axis=1) > 2 * classes * cg.allowed(cg.F)
     settled = problem.fixed | ~(cg.left_out | lacking)
     plan = Elimination(graph, Problem(settled, cg.F * settled[:, None]))
-    if not converged or not fits_in_memory(plan.memory):
+    if not converged or not graph.has_room(plan.memory):
         return Solution(cg.F, False, cg.steps)
     return Solution(plan.solve(progress).F, True, cg.steps)

@@ -10,13 +10,12 @@ judged is always recomputed in float64.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..graphs.base import Graph
-from ..kernels.compiler import jit
 from ..kernels.operator import Operator
-from ..kernels.rows import multiply_add, multiply_max
 from ..progress import Progress
 from .multilevel import Multilevel
 from .problem import Allowance, Problem
@@ -25,55 +24,12 @@ _FLOAT32_GAIN = 1e-5  # what one round of float32 steps can take off the residua
 _PATIENCE = 100  # steps without a better residual
 
 
-@jit
-def _dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    sums = np.zeros((1, A.shape[1]))
-    for i in range(len(A)):
-        multiply_add((sums, 0), (A, i), (B, i), (sums, 0))
-    return sums
-
-
-@jit
-def _laplacian(WP: np.ndarray, P: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """Turn W P into -A P in place, and return each column's P . A P."""
-    sums = np.zeros((1, P.shape[1]))
-    for i in range(len(P)):
-        if diagonal[i] > 0:
-            multiply_add((WP, i), -diagonal[i], (P, i), (WP, i))
-            multiply_add((sums, 0), (WP, i), (P, i), (sums, 0))
-    return -sums
-
-
-@jit
-def _advance(
-    X: np.ndarray,
-    R: np.ndarray,
-    P: np.ndarray,
-    change: np.ndarray,
-    step: np.ndarray,
-    scale: np.ndarray,
-) -> np.ndarray:
-    """Take the step, where `change` is -A P, and return each column's max(|r| / d)."""
-    worst = np.zeros_like(step)
-    for i in range(len(X)):
-        if scale[i] > 0:
-            multiply_add((X, i), (step, 0), (P, i), (X, i))
-            multiply_add((R, i), (step, 0), (change, i), (R, i))
-            multiply_max((worst, 0), scale[i], (R, i), (worst, 0))
-    return worst[0]
-
-
-@jit
-def _redirect(P: np.ndarray, Z: np.ndarray, keep: np.ndarray) -> None:
-    for i in range(len(P)):
-        multiply_add((P, i), (keep, 0), (P, i), (Z, i))
-
-
 def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.divide(a, b, np.zeros_like(a), where=b > 0)
 
 
 def descend(
+    passes: Any,
     W: Operator,
     diagonal: np.ndarray,
     M: Operator,
@@ -85,23 +41,25 @@ def descend(
     """Improve X, whose residual is R, in place until `enough(max(|R| / d))`. Returns the steps.
 
     Rows where `diagonal` is 0 stay as they are. One product with W serves all columns, each
-    of which has its own step length.
+    of which has its own step length. X and R are where `passes` works, and stay there.
     """
-    scale = _ratio(np.ones_like(diagonal), diagonal)
+    diagonal, scale = map(passes.put, (diagonal, _ratio(np.ones_like(diagonal), diagonal)))
     P = M @ R
-    energy, best, best_at, count = _dots(R, P), np.inf, 0, 0
+    energy, best, best_at, count = passes.dots(R, P), np.inf, 0, 0
     while count < min(max_iter, best_at + _PATIENCE):
         count += 1
-        change = np.ascontiguousarray(W @ P, float)
-        worst = _advance(X, R, P, change, _ratio(energy, _laplacian(change, P, diagonal)), scale)
+        change = passes.widen(W @ P)
+        worst = passes.advance(
+            X, R, P, change, _ratio(energy, passes.laplacian(change, P, diagonal)), scale
+        )
         del change  # so that the next array takes its place in the cache
         if enough(worst):
             break
         if worst[:-1].max() < best:
             best, best_at = worst[:-1].max(), count
         Z = M @ R
-        energy, before = _dots(R, Z), energy
-        _redirect(P, Z, _ratio(energy, before))
+        energy, before = passes.dots(R, Z), energy
+        passes.redirect(P, Z, _ratio(energy, before))
         del Z
     return count
 
@@ -116,7 +74,7 @@ class ConjugateGradients:
         self, graph: Graph, problem: Problem, allowed: Allowance, longest_walk: float
     ) -> None:
         self.graph, self.problem, self.allowed = graph, problem, allowed
-        self.exact = graph.operator()
+        self.exact, passes = graph.operator(), graph.passes
         self.W = graph.rough_operator() or self.exact
         self.left_out = np.zeros(graph.size, bool)
         self.steps, self.error = 0, np.inf
@@ -128,7 +86,7 @@ class ConjugateGradients:
         for _ in range(3):
             self.free = ~(problem.fixed | self.left_out)
             self.M = Multilevel(graph, self.free, self.diagonal, problem.ground)
-            walks = (self.M @ self.diagonal[:, None])[:, 0]
+            walks = passes.get(self.M @ passes.put(self.diagonal[:, None]))[:, 0]
             if walks.max() <= longest_walk:
                 break
             self.left_out |= walks > longest_walk
@@ -145,7 +103,7 @@ class ConjugateGradients:
         self.R[:, -1] += self.diagonal
 
     def _bound(self, worst: np.ndarray) -> float:
-        longest, noise = self.X[:, -1].max(), self.graph.noise
+        longest, noise = float(self.X[:, -1].max()), self.graph.noise
         slack = 1 - worst[-1] - noise * longest
         return (
             (worst[:-1].max() + noise * self.problem.ceiling) * longest / slack
@@ -155,7 +113,7 @@ class ConjugateGradients:
 
     def run(self, max_iter: int, progress: Progress) -> bool:
         """Iterate, and say whether `self.error`, the proven bound, is within the allowance."""
-        free, problem = self.free, self.problem
+        free, problem, passes = self.free, self.problem, self.graph.passes
         counted = free | problem.labelled
         own_diagonal = self.diagonal * free  # float32 weights need their own row sums
         progress.stage("solving", 1)
@@ -168,7 +126,7 @@ class ConjugateGradients:
             if error < (goal or 1e-2):
                 error = self._bound(worst)
             if error < max(1e-2, goal) and (not goal or error <= goal):
-                goal = 0.5 * self.allowed(self.X[counted, :-1]) or 1e-3 * error
+                goal = 0.5 * self.allowed(passes.get(self.X)[counted, :-1]) or 1e-3 * error
             progress.reach(np.log(worst[:-1].max() + 1e-300) / np.log(1e-11))
             return error <= goal or worst[:-1].max() <= floor
 
@@ -177,9 +135,11 @@ class ConjugateGradients:
             floor = 0.1 * self.graph.noise * problem.ceiling
             if self.W is not self.exact:
                 floor = _FLOAT32_GAIN * self._worst()[:-1].max()
+            self.X, self.R = passes.put(self.X), passes.put(self.R)
             self.steps += descend(
-                self.W, own_diagonal, self.M, self.X, self.R, enough, max_iter - self.steps
+                passes, self.W, own_diagonal, self.M, self.X, self.R, enough, max_iter - self.steps
             )
+            self.X = passes.get(self.X)
             self.F = np.clip(self.X[:, :-1], 0, problem.ceiling)
             self._measure(self.exact, self.X[:, -1])
             before, self.error = self.error, self._bound(self._worst())

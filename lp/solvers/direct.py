@@ -1,5 +1,7 @@
 """The closed form, F_U = (I - P_UU)^-1 P_UL Y_L, by subtraction-free elimination."""
 
+from functools import partial
+
 import numpy as np
 
 from ..graphs.base import Graph
@@ -69,20 +71,25 @@ class Elimination:
             F[fixed] = problem.values[fixed]
         else:
             F = problem.values.copy()
-            F[self.free] = self._solve_dense(terms[self.free], progress)
+            F[self.free] = graph.run(
+                partial(_solve_dense, problem, terms[self.free], self.work), progress
+            )
         return Solution(F, True, 1)
 
-    def _solve_dense(self, terms: np.ndarray, progress: Progress) -> np.ndarray:
-        graph, size = self.graph, len(self.free)
-        fixed, columns = np.flatnonzero(self.problem.fixed), size + terms.shape[1]
-        rows = graph.rows(np.concatenate([self.free, fixed]), size, round_up(columns, HEIGHT))
-        _tie_to_fixed(rows, size, self.problem.values[fixed], terms)
-        fronts = rows[None]
-        if isinstance(graph, DenseGraph) and not graph.symmetric:
-            fronts = np.stack([rows, np.zeros_like(rows)])
-            fronts[1, :, :size] = rows[:, :size].T
-        pivots, values = np.empty(size), np.empty((terms.shape[1] - 1, size))
-        progress.stage("eliminating", self.work)
-        eliminate(fronts, pivots, size, columns, graph.threads, progress)
-        substitute(fronts[0], pivots, size, values)
-        return values.T
+
+def _solve_dense(
+    problem: Problem, terms: np.ndarray, work: float, graph: Graph, progress: Progress
+) -> np.ndarray:
+    free, fixed, size = np.flatnonzero(~problem.fixed), np.flatnonzero(problem.fixed), len(terms)
+    columns = size + terms.shape[1]
+    rows = graph.rows(np.concatenate([free, fixed]), size, round_up(columns, HEIGHT))
+    _tie_to_fixed(rows, size, problem.values[fixed], terms.copy())
+    fronts = rows[None]
+    if isinstance(graph, DenseGraph) and not graph.symmetric:
+        fronts = np.stack([rows, np.zeros_like(rows)])
+        fronts[1, :, :size] = rows[:, :size].T
+    pivots, values = np.empty(size), np.empty((terms.shape[1] - 1, size))
+    progress.stage("eliminating", work)
+    eliminate(fronts, pivots, size, columns, graph.threads, progress)
+    substitute(fronts[0], pivots, size, values)
+    return values.T

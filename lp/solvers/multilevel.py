@@ -14,32 +14,11 @@ from scipy.linalg import lapack
 
 from ..graphs.base import Graph
 from ..graphs.sparse import SparseGraph
-from ..kernels.blocked import Blocked
-from ..kernels.compiler import jit
 from ..kernels.operator import Operator
-from ..kernels.rows import multiply_add
 from ..kernels.threads import blas_threads
 
 _LARGEST_SPARSE_INVERSE = 800
 _SAFETY = 1e-11  # of the degree, added so that groups with no way out stay invertible
-
-
-@jit
-def _restrict(R: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros((count, R.shape[1]))
-    for i in range(len(R)):
-        multiply_add((sums, groups[i]), 1.0, (R, i), (sums, groups[i]))
-    return sums
-
-
-@jit
-def _prolong(
-    R: np.ndarray, scale: np.ndarray, groups: np.ndarray, coarse: np.ndarray
-) -> np.ndarray:
-    out = np.empty_like(R)
-    for i in range(len(R)):
-        multiply_add((out, i), scale[i], (R, i), (coarse, groups[i]))
-    return out
 
 
 class Multilevel:
@@ -51,7 +30,8 @@ class Multilevel:
     def __init__(
         self, graph: Graph, free: np.ndarray, diagonal: np.ndarray, ground: np.ndarray | float
     ) -> None:
-        self.shape = (graph.size, graph.size)
+        self.shape, self.passes = (graph.size, graph.size), graph.passes
+        put = graph.passes.put
         self.levels: list[tuple[np.ndarray, np.ndarray, int]] = []
         self.inverse: Operator | None = None
         ground = np.broadcast_to(ground, graph.size)
@@ -59,7 +39,7 @@ class Multilevel:
         while (coarse := graph.coarsen(free)) is not None:
             groups, W = coarse
             count = W.shape[0]
-            self.levels.append((scale, groups, count))
+            self.levels.append((put(scale), put(groups), count))
             volume, ground, safety = (
                 np.bincount(groups, v, count) for v in (diagonal, ground, safety)
             )
@@ -69,7 +49,7 @@ class Multilevel:
             if not sp.issparse(W):
                 np.fill_diagonal(W, 0)
                 inverse = _invert(W, W.sum(axis=1) + ground + safety, volume + safety)
-                self.inverse = Blocked(inverse, graph.threads, None, None)
+                self.inverse = self.passes.dense(inverse, graph.threads)
                 return
             W = W - sp.diags_array(W.diagonal())
             diagonal, free = W.sum(axis=1) + ground + safety, np.arange(count) < count - 1
@@ -79,16 +59,16 @@ class Multilevel:
             graph = SparseGraph(W, True, graph.threads)
             if stalled:
                 break
-        self.levels.append((scale, np.zeros(graph.size, np.int64), 1))
+        self.levels.append((put(scale), put(np.zeros(graph.size, np.int64)), 1))
 
     def __matmul__(self, R: np.ndarray) -> np.ndarray:
         residuals = [R]
         for _, groups, count in self.levels:
-            residuals.append(_restrict(residuals[-1], groups, count))
+            residuals.append(self.passes.restrict(residuals[-1], groups, count))
         top = residuals.pop()
-        correction = np.zeros_like(top) if self.inverse is None else self.inverse @ top
+        correction = 0 * top if self.inverse is None else self.inverse @ top
         for scale, groups, _ in reversed(self.levels):
-            correction = _prolong(residuals.pop(), scale, groups, correction)
+            correction = self.passes.prolong(residuals.pop(), scale, groups, correction)
         return correction
 
 

@@ -16,13 +16,21 @@ from ..results import environment
 from . import Rows
 from .against_peers import FASHION, fashion, full, knn, predict, shapes, step
 from .alone import scale, start
+from .cluster import cluster, cost_model
 from .latency import explorer
 
-_MACHINE = "\n\n*{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}.*"
+_MACHINE = "\n\n*{card}{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}.*"
 PAGE = Path("docs/performance.md")
-SECTIONS: dict[str, Callable[[], Rows]] = {
-    f.__name__: f for f in (step, full, shapes, knn, fashion, scale, predict, start, explorer)
-}
+
+
+def gpu() -> Rows:
+    from .gpu import rows
+
+    return rows()
+
+
+_ALL = (step, full, shapes, knn, fashion, scale, predict, start, explorer, cluster, cost_model, gpu)
+SECTIONS: dict[str, Callable[[], Rows]] = {f.__name__: f for f in _ALL}
 
 
 def main(names: list[str]) -> None:
@@ -40,9 +48,12 @@ def main(names: list[str]) -> None:
         if name == "explorer" and not CHROMIUM:
             print("Skipped: install chromium, or set LP_CHROMIUM.")
             continue
+        if name == "gpu" and not machine["gpu"]:
+            print("Skipped: PyTorch finds no GPU. `make gpu` installs it.")
+            continue
         table = style.markdown(pd.DataFrame(SECTIONS[name]()).fillna(""))
         print(table, flush=True)
-        table += _MACHINE.format_map(machine)
+        table += _MACHINE.format(**machine, card=f"{machine['gpu']}; " * (name == "gpu"))
         before, rest = PAGE.read_text(encoding="utf-8").split(marker := f"<!-- {name} -->\n")
         write_text(PAGE, f"{before}{marker}{table}\n{rest[rest.index('<!-- end -->') :]}")
 

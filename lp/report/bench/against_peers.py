@@ -13,14 +13,9 @@ from ...datasets import hide_labels
 from ...kernels.machine import cores
 from .. import regions, samples, style, timing
 from ..questions import against_blas, growth, peers
-from . import Rows
+from . import BLOBS, Rows
 
 FASHION = Path(os.environ.get("LP_FASHION", "/usr/share/datasets/fashion-mnist"))
-BLOBS = ((2, 0.5), (2, 3), (64, 20))  # features and bandwidth
-
-
-def _against(ours: float, theirs: float) -> str:
-    return f"{style.duration(theirs)} ({style.times(theirs / ours)})"
 
 
 def _fit_row(title: str, fits: dict[str, Any], rounds: int = 5) -> dict[str, Any]:
@@ -33,7 +28,7 @@ def _fit_row(title: str, fits: dict[str, Any], rounds: int = 5) -> dict[str, Any
     }
     return (
         row
-        | {name: _against(ours["seconds"], t["seconds"]) for name, t in times.items()}
+        | {name: style.against(ours["seconds"], t["seconds"]) for name, t in times.items()}
         | {
             f"{name}'s error": f"{t['error']:.1g}"
             for name, t in times.items()
@@ -136,7 +131,7 @@ def fashion() -> Rows:
         time, first = float(np.median(seconds)), float(np.median(np.array(runs["lp"])[:, 0]))
         row = {
             "Method": name,
-            "Time": style.duration(time) if name == "lp" else _against(first, time),
+            "Time": style.duration(time) if name == "lp" else style.against(first, time),
         }
         yield row | {
             "Accuracy": f"{scores.mean():.1f}%",
@@ -166,5 +161,5 @@ def predict() -> Rows:
         "Work": "500 × 500 grid after D31",
         "lp": style.duration(ours),
         "lp's memory": f"{peak / 1e6:.0f} MB",
-        "scikit-learn": _against(ours, theirs),
+        "scikit-learn": style.against(ours, theirs),
     }

@@ -29,9 +29,10 @@ def measure(
                 PLAIN: partial(np.matmul, P, F),
                 TRANSPOSED: partial(lambda A, B: (A @ B).T, F.T, P if symmetric else P.T),
             }
+            turns = rounds * (3 if size < 1000 else 1)  # short steps feel the scheduler's moods
             with blas_threads(threads):
                 times = timing.race(
-                    products, timing.close_to(P @ F), rounds, 0.05, timing.BLAS_SETTLES
+                    products, timing.close_to(P @ F), turns, 0.05, timing.BLAS_SETTLES
                 )
             rows += [
                 {"n": size, "classes": count, "method": m, "packing": packing} | t

@@ -15,7 +15,7 @@ from ...labels import encode, read_labels
 from ...progress import Progress
 from ...solvers import iterate
 from ...solvers.problem import Problem
-from .. import regions, samples, style, timing
+from .. import regions, results, samples, style, timing
 
 TITLES = {
     "python": "Python loops (T₀)",
@@ -28,6 +28,7 @@ TITLES = {
     "packed": "+ packing",
     "microkernel": "+ micro-kernel",
     "blocked": "+ threads (top rung)",
+    "gpu": "GPU, with copies of F",
     "auto": 'solver="auto"',
 }
 _PARALLEL = ("blas", "threads", "processes", "blocked", "auto")
@@ -37,7 +38,20 @@ _WEIGHTS = {
     "processes": "threads",
     "cache_blocks": "compiled",
     "packed": "compiled",
+    "gpu": "blocked",
 }
+
+
+def _rungs() -> tuple[str, ...]:
+    return BACKENDS + ("gpu",) * bool(results.gpu())
+
+
+def _operator(M: np.ndarray, rung: str, threads: int) -> Operator:
+    if rung == "gpu":
+        from ...backends.gpu.passes import dense
+
+        return dense(M)
+    return prepare(M, rung, threads)
 
 
 def _table(times: dict[str, Any], threads: int, **columns: Any) -> pd.DataFrame:
@@ -67,8 +81,8 @@ def measure_step(
         P = (W / W.sum(axis=1, keepdims=True))[hide_labels(y, fraction) == -1]
         P[P < 1e-290] = 0  # subnormal numbers would slow some rungs and not others
         F = samples.random_labels(len(X), len(set(y)))
-        rungs = BACKENDS[1:] if tables else BACKENDS
-        steps = {rung: partial(prepare(P, rung, threads).__matmul__, F) for rung in rungs}
+        rungs = _rungs()[1:] if tables else _rungs()
+        steps = {rung: partial(_operator(P, rung, threads).__matmul__, F) for rung in rungs}
         times = timing.race(steps, timing.close_to(P @ F), rounds, pause=timing.BLAS_SETTLES)
         table = _table(times, threads, set=name, work=P.size * F.shape[1])
         if tables:
@@ -89,7 +103,9 @@ def measure_weights(name: str, alpha: float, threads: int, rounds: int) -> pd.Da
 class _OnRung(Graph):
     def __init__(self, X: np.ndarray, gamma: float, rung: str, threads: int) -> None:
         super().__init__(len(X), threads)
-        self.W = prepare(weights.RUNGS[_WEIGHTS.get(rung, rung)](X, gamma, threads), rung, threads)
+        self.W = _operator(
+            weights.RUNGS[_WEIGHTS.get(rung, rung)](X, gamma, threads), rung, threads
+        )
 
     def operator(self, complete: bool = False) -> Operator:
         return self.W
@@ -118,7 +134,7 @@ def measure_fit(
             X, given, kernel="rbf", bandwidth=alpha, n_jobs=threads
         ).label_distributions_
 
-    fits = {rung: partial(lambda rung: loop(rung).F, rung) for rung in BACKENDS[1:]}
+    fits = {rung: partial(lambda rung: loop(rung).F, rung) for rung in _rungs()[1:]}
     times = timing.race(
         fits | {"auto": auto}, timing.close_to(auto(), 2e-6), rounds, 0.3, timing.BLAS_SETTLES
     )
@@ -138,7 +154,9 @@ def plot(step: pd.DataFrame) -> Figure:
     for panel, (name, rows) in zip(axes, step.groupby("set", sort=False), strict=True):
         first, R = rows.iloc[0], speedups(step, name).to_numpy()
         errors = [R - first.seconds / rows.high, first.seconds / rows.low - R]
-        colors = [regions.COLORS[int(rung in _PARALLEL)] for rung in rows.rung]
+        colors = [
+            regions.COLORS[2 if rung == "gpu" else int(rung in _PARALLEL)] for rung in rows.rung
+        ]
         bars = panel.barh(
             [TITLES[rung] for rung in rows.rung], R, xerr=np.abs(errors), color=colors
         )
@@ -167,7 +185,7 @@ def summary(step: pd.DataFrame, building: pd.DataFrame, fit: pd.DataFrame) -> pd
         rows = table[table.set == table.set[0]].set_index("rung")
         columns[title] = rows.seconds.map(style.duration) + np.where(rows.extrapolated, "†", "")
         columns[f"R, {title.split()[-1].lower()}"] = speedups(table).map(style.number)
-    table = pd.DataFrame(columns).reindex(list(TITLES)).fillna("")
+    table = pd.DataFrame(columns).reindex(list(TITLES)).dropna(how="all").fillna("")
     return table.rename(index=TITLES).reset_index(names="Rung")
 
 

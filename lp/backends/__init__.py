@@ -1,0 +1,43 @@
+"""Choosing a back end. PyTorch, Triton and Dask are imported only when one asks for them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from ..graphs.backend import Backend
+
+
+def _require(option: str, extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise ImportError(
+            f"{option} needs {' and '.join(missing)}: "
+            f'run pip install ".[{extra}]" in lp\'s source folder'
+        )
+
+
+@contextmanager
+def connect(device: Any, scheduler: Any) -> Iterator[Backend]:
+    if not (isinstance(device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", device)):
+        raise ValueError(f'device must be "cpu", "cuda" or one like "cuda:1", not {device!r}')
+    if scheduler is not None:
+        if not (isinstance(scheduler, str) and scheduler):
+            raise ValueError(
+                f"scheduler must be an address, such as client.scheduler.address, not {scheduler!r}"
+            )
+        if device != "cpu":
+            raise ValueError("give device or scheduler, not both: workers use their processors")
+        _require("scheduler", "cluster", "distributed")
+        from . import cluster
+
+        with cluster.connect(scheduler) as backend:
+            yield backend
+    elif device != "cpu":
+        _require(f'device="{device}"', "gpu", "torch", "triton")
+        from . import gpu
+
+        with gpu.connect(device) as backend:
+            yield backend
+    else:
+        yield Backend()

@@ -43,11 +43,12 @@ def measure(
 
 def measure_ceilings(threads: int, rounds: int) -> pd.DataFrame:
     size = max(256 << 20, 8 * machine.caches().l3)
-    limits = {
-        "gflops": ceilings.gflops(threads, rounds),
-        "bandwidth": ceilings.bandwidth(size, threads, rounds),
-    }
-    return pd.DataFrame([limits])
+    # A ceiling is the best that the machine can do, so one busy second must not set it.
+    tries = [
+        {"gflops": ceilings.gflops(threads, 3), "bandwidth": ceilings.bandwidth(size, threads, 3)}
+        for _ in range(2 * rounds)
+    ]
+    return pd.DataFrame(tries).max().to_frame().T
 
 
 def ratios(table: pd.DataFrame) -> pd.DataFrame:

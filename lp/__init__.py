@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import datasets, kernels
+    from . import apps, datasets, kernels
     from .estimator import LabelPropagation, LabelSpreading, UnreachedWarning
     from .report.explorer import explore
 
@@ -12,6 +12,7 @@ __all__ = [
     "LabelPropagation",
     "LabelSpreading",
     "UnreachedWarning",
+    "apps",
     "datasets",
     "explore",
     "kernels",
@@ -22,7 +23,7 @@ def __getattr__(name: str) -> Any:
     # Numba and scikit-learn take a second to import, which `labelprop --help` should not pay.
     if name not in __all__:
         raise AttributeError(f"module 'lp' has no attribute {name!r}")
-    if name in ("datasets", "kernels"):
+    if name in ("apps", "datasets", "kernels"):
         return import_module(f".{name}", __name__)
     home = ".report.explorer" if name == "explore" else ".estimator"
     return getattr(import_module(home, __name__), name)

@@ -22,7 +22,7 @@ from .graphs.given import checked_weights
 from .graphs.neighbors import Neighbors
 from .graphs.space import Space
 from .kernels.compiler import announce_compiling
-from .kernels.operator import positive_integer
+from .kernels.operator import positive_integer, threads_for
 from .progress import Progress
 from .solvers import auto, direct, iterate
 from .solvers.problem import Problem, spreading
@@ -232,7 +232,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         with _working() as progress:
             links = self._links
             if isinstance(self._extension, PointExtension):
-                links = self._extension.links(inputs.thread_count(self.n_jobs), progress)
+                links = self._extension.links(threads_for(self.n_jobs), progress)
             return rows[suggest(links, self._F, labelled, self.reached_[rows], count)]
 
     def _problem(self, graph: Graph, Y: np.ndarray) -> Problem:
@@ -247,7 +247,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
 
     def _prepare(self, X: Any, y: Any, backend: Backend, progress: Progress) -> _Task:
         inputs.check_options(self)
-        threads = inputs.thread_count(self.n_jobs)
+        threads = threads_for(self.n_jobs)
         given = labels.read_labels(y, self.unlabeled)
         X = inputs.check_matrix(self, X, reset=True)
         size = X.shape[0]
@@ -290,7 +290,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
                 X = checked_weights(X, X.shape, "a precomputed graph")
             else:
                 inputs.largest_value(X)
-            F = self._extension(X, self._F, inputs.thread_count(self.n_jobs), progress)
+            F = self._extension(X, self._F, threads_for(self.n_jobs), progress)
             return self._decide(correction.distributions(F))
 
     def _decide(self, F: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

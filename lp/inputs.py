@@ -10,7 +10,6 @@ from sklearn.utils.validation import validate_data
 from .graphs.build import KERNELS
 from .graphs.neighbors import SEARCHES
 from .graphs.space import METRICS
-from .kernels.machine import cores
 from .kernels.operator import positive_integer
 from .solvers.auto import SOLVERS
 
@@ -37,13 +36,6 @@ def check_options(model: Any) -> None:
         np.random.default_rng(model.random_state)  # raises if it is no seed
     if model.bandwidth is not None and model.gamma is not None:
         raise ValueError("give bandwidth or gamma, not both: gamma is 1 / bandwidth**2")
-
-
-def thread_count(n_jobs: Any) -> int:
-    """scikit-learn's convention: None is 1, -1 is every core, -2 is all but one."""
-    if isinstance(n_jobs, int | np.integer) and n_jobs < 0:
-        return max(1, cores() + 1 + int(n_jobs))
-    return 1 if n_jobs is None else positive_integer("n_jobs", n_jobs)
 
 
 def check_matrix(model: Any, X: Any, reset: bool) -> Any:

@@ -1,4 +1,6 @@
 import os
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -33,3 +35,20 @@ def browser():
         pytest.skip("needs chromium on PATH, or LP_CHROMIUM")
     with chromium() as running:
         yield running
+
+
+@pytest.fixture
+def labelprop(tmp_path, capfd, monkeypatch):
+    """Runs the command in a scratch folder, with `content` as the file that follows `name`."""
+    from lp import cli
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, content, *options, file="in.csv"):
+        if content is not None:
+            Path(file).write_bytes(content if isinstance(content, bytes) else content.encode())
+        status = cli.main([name, *[file] * (content is not None), *map(str, options)])
+        out, err = capfd.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run

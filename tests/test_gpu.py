@@ -156,6 +156,23 @@ def test_the_benchmark_and_the_ladder_check_their_answers(monkeypatch):
     assert ladder.plot(step).axes[0].get_yticklabels()[-1].get_text().startswith("GPU")
 
 
+@pytest.mark.parametrize("method", ["batches", "sketch", "lloyd"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_k_means_gives_the_processors_answer(method, dtype, labelprop):
+    X = problem(5000, 9)[0].astype(dtype) + dtype(1e4) * (np.arange(5000) % 2)[:, None].astype(
+        dtype
+    )
+    here, there = (
+        lp.apps.kmeans.StreamingKMeans(6, method=method, batch_size=300, device=device).fit(X)
+        for device in ("cpu", "cuda")
+    )
+    assert_allclose(there.cluster_centers_, here.cluster_centers_, rtol=1e-9)
+    content = "\n".join(",".join(map(str, row)) for row in X[:900])
+    options = ("-k", 6, "--method", method, "--batch-size", 100, "--device")
+    here, there = (labelprop("cluster", content, *options, device) for device in ("cpu", "cuda"))
+    assert there.out.splitlines()[:900] == here.out.splitlines()[:900] != []
+
+
 def test_no_gpu_is_an_error():
     code = "import lp; lp.LabelPropagation(device='cuda').fit([[0], [1]], [0, 1])"
     hidden = COMPILING | {"CUDA_VISIBLE_DEVICES": ""}

@@ -14,11 +14,11 @@ from numba.core import caching, event
 
 
 @cache
-def _source_digest() -> str:
+def _source_digest(home: Path) -> str:
     package = Path(__file__).parent.parent
     digest = hashlib.sha256()
-    for folder in ("kernels", "graphs", "solvers"):
-        for file in sorted((package / folder).glob("*.py")):
+    for folder in sorted({home, *(package / name for name in ("kernels", "graphs", "solvers"))}):
+        for file in sorted(folder.glob("*.py")):
             digest.update(file.read_bytes())
     return digest.hexdigest()
 
@@ -27,7 +27,8 @@ class _PackageCache(caching.FunctionCache):
     """Numba's own cache misses a change to a callee in another file."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _source_digest())
+        home = Path(self._py_func.__code__.co_filename).parent
+        return (*super()._index_key(sig, codegen), _source_digest(home))
 
 
 def jit(function: Callable[..., Any]) -> Any:

@@ -64,3 +64,10 @@ def positive_integer(name: str, value: Any) -> int:
 
 def thread_count(threads: int | None) -> int:
     return cores() if threads is None else positive_integer("threads", threads)
+
+
+def threads_for(n_jobs: Any) -> int:
+    """scikit-learn's convention: None is 1, -1 is every core, -2 is all but one."""
+    if isinstance(n_jobs, int | np.integer) and n_jobs < 0:
+        return max(1, cores() + 1 + int(n_jobs))
+    return 1 if n_jobs is None else positive_integer("n_jobs", n_jobs)

@@ -7,9 +7,10 @@ import unicodedata
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
+from itertools import chain, count, islice
 from types import SimpleNamespace
 
 from bs4.dammit import UnicodeDammit
@@ -18,6 +19,7 @@ from . import workbook
 from .numbers import is_number
 
 LABEL_NAMES = ("label", "labels", "class", "target", "category")
+SUFFIXES = (".csv", ".tsv", ".xlsx")
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is taken
 _SAMPLE = 200
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
@@ -53,42 +55,73 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").casefold().split())
 
 
+def _decoded(content: bytes, encoding: str) -> str:
+    text = UnicodeDammit(content, user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise TableError("this is not text or xlsx: save the table as CSV or xlsx")
+    return text
+
+
+def lines(content: bytes, encoding: str = "utf-8") -> Table:
+    """One text a line, as a table of one column. Blank lines hold no text."""
+    text = io.StringIO(_decoded(content, encoding).rstrip(), newline=None)
+    numbered = [(number, line.rstrip("\n")) for number, line in enumerate(text, 1)]
+    if not (kept := [(number, line) for number, line in numbered if line.strip()]):
+        raise TableError("the file has no texts")
+    notes = [f"Skipped {blank:,} blank line(s)."] if (blank := len(numbered) - len(kept)) else []
+    return Table(["text"], [[line] for _, line in kept], [n for n, _ in kept], False, None, notes)
+
+
 def read(
-    content: bytes, label_name: str | None = None, sheet: str | None = None, encoding: str = "utf-8"
+    content: bytes,
+    label_name: str | None = None,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    named: Sequence[str] = (),
+    ragged: bool = False,
 ) -> Table:
-    """Read CSV, TSV, text in columns, or xlsx. `label_name` helps to spot the header."""
+    """Read CSV, TSV, text in columns, or xlsx. `label_name` helps to spot the header.
+
+    Numbers show where a table starts and how it is split. A table of words has none, so there the
+    header is the row that holds one of `named`. A row wider than the header is an error, unless
+    `ragged`.
+    """
     notes: list[str] = []
+    wanted = {fold(name) for name in named if not name.isdecimal()}
     if content.startswith(b"PK\x03\x04"):
         separator, rows = None, list(enumerate(_sheet(content, sheet, notes), 1))
     else:
-        text = (
-            UnicodeDammit(content, user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
-        )
-        if "\0" in text:
-            raise TableError("this is not text or xlsx: save the table as CSV or xlsx")
-        separator = max(_SEPARATORS, key=lambda separator: _fitness(text, separator))
+        text = _decoded(content, encoding)
+        fitness = partial(_word_fitness, wanted) if named else _fitness
+        separator = max(_SEPARATORS, key=partial(fitness, text))
         rows = list(_split(text, separator))
     rows = [row for row in rows if _filled(row[1])]
     if rows and _TOTAL.fullmatch(fold(next(filter(str.strip, rows[-1][1])))):
         notes.append(f"Skipped row {rows.pop()[0]}, which sums up the others.")
     if not rows:
         raise TableError("the file has no rows")
-    header_at, first = _find_header(rows[:_SAMPLE], {fold(label_name or ""), *LABEL_NAMES} - {""})
+    label_names = {fold(label_name or ""), *LABEL_NAMES} - {""}
+    header_at, first = _find_header(rows[:_SAMPLE], label_names)
+    if named and (found := _naming(rows[:_SAMPLE], wanted or label_names)) is not None:
+        header_at, first = found, found + 1
+    elif named and not wanted and not any(map(is_number, rows[min(first, len(rows) - 1)][1])):
+        header_at, first = None, 0
+        notes.append(f"Row {rows[0][0]} is data. If it is a header, give the columns by name.")
     if titles := (first if header_at is None else header_at):
         notes.append(f"Skipped {titles} title row(s) above the table.")
     header, rows = None if header_at is None else rows[header_at][1], rows[first:]
     if not rows:
         raise TableError("the file has a header, but no rows below it")
 
-    width = max(map(_extent, [header or [], *(cells for _, cells in rows)]))
+    width = max(map(extent, [header or [], *(cells for _, cells in rows)]))
     # A wider row has shifted cells, unless the header itself ends in unnamed columns.
-    limit = width if header is None or separator is None else len(header)
+    limit = width if header is None or separator is None or ragged else len(header)
     if header is None and len(rows[0][1]) > width and separator != " ":
         width += 1  # a last column that is blank throughout
     for line, cells in rows:
-        if len(cells) > limit and _extent(cells) > limit:
+        if len(cells) > limit and extent(cells) > limit:
             raise TableError(
-                f"row {line} has {_extent(cells)} cells, but the header has {limit}: quote any "
+                f"row {line} has {extent(cells)} cells, but the header has {limit}: quote any "
                 f"cell that holds {separator!r}"
             )
 
@@ -110,7 +143,7 @@ def _filled(cells: list[str]) -> int:
     return len([cell for cell in cells if cell.strip()])
 
 
-def _extent(cells: list[str]) -> int:
+def extent(cells: list[str]) -> int:
     end = len(cells)
     while end and not cells[end - 1].strip():
         end -= 1
@@ -164,6 +197,22 @@ def _fitness(text: str, separator: str) -> tuple[int, int]:
     return sum(is_number(cell) for cells in rows for cell in cells), len(rows)
 
 
+def _naming(rows: Rows, names: set[str]) -> int | None:
+    """The first row that holds one of the names, and is no one-word title above wider rows."""
+    found = [at for at, (_, cells) in enumerate(rows) if names & set(map(fold, cells))]
+    return min(found, key=lambda at: _filled(rows[at][1]) == 1, default=None)
+
+
+def _word_fitness(names: set[str], text: str, separator: str) -> tuple[int, int]:
+    """The right separator frees a name in the header, and splits the most rows equally."""
+    rows = list(islice(_split(text[: 1 << 20], separator, False), _SAMPLE))
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    if (at := _naming(rows, names)) is None:
+        return 0, max(widths.values(), default=0)
+    width, below = len(rows[at][1]), [cells for _, cells in rows[at:] if cells]
+    return 1 + (2 * sum(len(cells) <= width for cells in below) > len(below)), widths[width]
+
+
 def _find_header(rows: Rows, label_names: set[str]) -> tuple[int | None, int]:
     """The header's place, if there is one, and that of the first row of data."""
     # Lines such as "Source:, lab" are titles too.
@@ -212,3 +261,12 @@ def to_csv(rows: Iterable[Iterable[str]]) -> bytes:
     lines: list[str] = []
     csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_as_text, row) for row in rows)
     return "".join(f"{line[:-2]}\n" for line in lines).encode()
+
+
+def with_columns(table: Table, names: Sequence[str], *columns: Iterable[str]) -> bytes:
+    """The table as CSV, with more columns. Names that it has already end in _2, or _3."""
+    suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
+    choices = ([name + suffix for name in names] for suffix in suffixes)
+    added = next(choice for choice in choices if not set(choice) & set(table.header))
+    rows = ([*row, *more] for row, *more in zip(table.rows, *columns, strict=True))
+    return to_csv(chain([table.header + added], rows))

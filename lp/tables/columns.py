@@ -10,6 +10,7 @@ from .cells import LABEL_NAMES, Table, TableError, fold
 from .numbers import is_number, parse_column
 
 ADDED = ("predicted_label", "confidence")
+TEXT_NAMES = ("text", "texts", "review", "message", "utterance", "sentence", "document", "comment")
 _ID_NAME = re.compile(
     r"(.*[\W_])?(id|idx|uid)|id[\W_].*|index|key|#|no\.?|nr\.?|unnamed: \d+"
     r"|(row|record|serial|sample|case|line)[\W_]?(no\.?|nr\.?|num|number|index|#)|row"
@@ -18,33 +19,38 @@ _UNEQUAL = 4  # ranges that differ more than this are taken to be in different u
 
 
 @dataclass
-class Points:
-    X: np.ndarray
+class Labels:
     codes: np.ndarray  # each row's place in `classes`, or -1
     classes: list[str]
-    label_column: int
+    column: int
+    note: str
+
+
+@dataclass
+class Points:
+    X: np.ndarray
+    labels: Labels
     features: list[int]
     notes: list[str]
 
 
+def labels(table: Table, name: str | None = None, unlabeled: str | None = None) -> Labels:
+    """Columns are given by name, in any letter case, or by number from 1."""
+    column = _label_column(table) if name is None else find(table, name)
+    codes, classes = _labels(table, column, unlabeled)
+    shown = ", ".join(map(repr, classes[:12])) + ", ..." * (len(classes) > 12)
+    given = f"in {(codes >= 0).sum():,} of {len(codes):,} rows"
+    return Labels(codes, classes, column, f"Labels: column {table.name(column)}, {given}: {shown}.")
+
+
 def interpret(
     table: Table,
-    label_column: str | None = None,
+    given: Labels,
     features: list[str] | None = None,
-    unlabeled: str | None = None,
     decimal: str | None = None,
     scale: str = "auto",
 ) -> Points:
-    """Columns are given by name, in any letter case, or by number from 1."""
-    label = _label_column(table) if label_column is None else _find(table, label_column)
-    codes, classes = _labels(table, label, unlabeled)
-    shown = ", ".join(map(repr, classes[:12])) + ", ..." * (len(classes) > 12)
-    notes = [
-        *table.notes,
-        f"Labels: column {table.name(label)}, in {(codes >= 0).sum():,} of {len(codes):,} rows: "
-        f"{shown}.",
-    ]
-
+    label, notes = given.column, list[str]()
     if features is None:
         reasons = {i: _why_not(table, i) for i in range(len(table.header)) if i != label}
         chosen = [i for i, reason in reasons.items() if not reason]
@@ -52,24 +58,25 @@ def interpret(
         notes += [f"Not used: {_listed(left_out)}."] * bool(left_out)
         if not chosen:
             raise TableError(
-                f"no column is a usable feature. {notes[-1]} Name some with --features."
+                f"no column is a usable feature. {' '.join(notes)} Name some with --features, "
+                "or a column of texts with --text-column."
             )
     else:
-        chosen = list(dict.fromkeys(_find(table, name) for name in features))
+        chosen = find_all(table, features)
         if label in chosen:
             raise TableError(
                 f"column {table.name(label)} holds the labels, so it cannot be a feature"
             )
-    X, how = _scaled(_numbers(table, chosen, decimal), scale)
+    X, how = _scaled(numbers_in(table, chosen, decimal), scale)
     notes.append(f"Features: {_listed([table.name(i) for i in chosen])}, {how}.")
-    return Points(X, codes, classes, label, chosen, notes)
+    return Points(X, given, chosen, notes)
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(names if len(names) <= 30 else [*names[:25], f"and {len(names) - 25} more"])
 
 
-def _find(table: Table, name: str) -> int:
+def find(table: Table, name: str) -> int:
     found = [i for i, title in enumerate(table.header) if title == name] or [
         i for i, title in enumerate(table.header) if fold(title) == fold(name)
     ]
@@ -81,6 +88,37 @@ def _find(table: Table, name: str) -> int:
         f"there is no column {name!r}, only "
         f"{_listed([table.name(i) for i in range(len(table.header))])}"
     )
+
+
+def find_all(table: Table, lists: list[str]) -> list[int]:
+    """The columns named, each name alone or several with commas between."""
+    names = (
+        name for item in lists for name in ([item] if item in table.header else item.split(","))
+    )
+    return list(dict.fromkeys(find(table, name) for name in names))
+
+
+def text_column(table: Table, name: str | None) -> int:
+    if name is not None:
+        return find(table, name)
+    found = [i for i, title in enumerate(table.header) if fold(title) in TEXT_NAMES]
+    if len(found) != 1:
+        raise TableError("cannot tell which column holds the texts: name it with --text-column")
+    return found[0]
+
+
+def is_text(table: Table, column: int) -> bool:
+    some = [
+        row[column] for row in table.rows[:: 1 + len(table.rows) // 1000] if row[column].strip()
+    ]
+    return 2 * sum(map(is_number, some)) < len(some)
+
+
+def is_id(table: Table, column: int) -> bool:
+    """Whether the column's name says so. pandas leaves its index unnamed."""
+    name = fold(re.sub(r"(?<=[a-z])(?=I[dD]\b)", " ", table.header[column]))
+    counting = all(cell.isdecimal() for cell in table.column(0)) if column == 0 else False
+    return bool(_ID_NAME.fullmatch(name)) or (not name and counting)
 
 
 def _label_column(table: Table) -> int:
@@ -139,18 +177,18 @@ def _why_not(table: Table, column: int) -> str | None:
     """Why the column is no feature by default."""
     cells = [cell.strip() for cell in table.column(column)]
     some = [cell for cell in cells[:: 1 + len(cells) // 1000] if cell]
-    name = fold(re.sub(r"(?<=[a-z])(?=I[dD]\b)", " ", table.header[column]))
+    name = fold(table.header[column])
     earlier = ADDED[0] in table.header and re.fullmatch(rf"({'|'.join(ADDED)})(_\d+)?", name)
     if earlier:
         return "an earlier result"
     if 2 * cells.count("") > len(cells):
         return "mostly blank"
-    if 2 * sum(map(is_number, some)) < len(some):
+    if is_text(table, column):
         return "text"
     if len(set(cells)) == 1:
         return "constant"
     if (
-        _ID_NAME.fullmatch(name)
+        is_id(table, column)
         or all(re.fullmatch(r"0\d+|[1-9]\d*", cell) for cell in some)
         and any(re.match(r"0\d", cell) for cell in some)
     ):
@@ -165,7 +203,7 @@ def _why_not(table: Table, column: int) -> str | None:
     return None
 
 
-def _numbers(table: Table, columns: list[int], decimal: str | None) -> np.ndarray:
+def numbers_in(table: Table, columns: list[int], decimal: str | None) -> np.ndarray:
     cells = [table.column(i) for i in columns]
     if (
         decimal is None

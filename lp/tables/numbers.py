@@ -39,3 +39,16 @@ def parse_column(cells: list[str], decimal: str) -> np.ndarray:
             if len(values) == len(cells) and np.isfinite(values).all():
                 return values
     return np.array([parse(cell, decimal) for cell in cells])
+
+
+def decimal_mark(cells: list[str], separator: str) -> str:
+    """The mark under which the most cells are numbers."""
+    if separator == "," or (separator != ";" and not any("," in cell for cell in cells)):
+        return "."
+    readings = {mark: parse_column(cells, mark) for mark in ".,"}
+    failures = {mark: np.isnan(values).sum() for mark, values in readings.items()}
+    differ = np.abs(readings["."] - readings[","]) > 0
+    if failures["."] == failures[","] and differ.any():
+        cell = cells[differ.argmax()]
+        raise ValueError(f"{cell!r} may be thousands or decimals: pass --decimal . or --decimal ,")
+    return min(failures, key=failures.__getitem__)

@@ -58,10 +58,10 @@ class Session:
     @classmethod
     def from_file(cls, content: bytes) -> tuple["Session", list[str]]:
         table = tables.read(content)
-        found = tables.interpret(table)
+        found = tables.interpret(table, labels := tables.labels(table))
         return cls(
-            found.X, found.codes, found.classes, [table.header, *table.rows], found.label_column
-        ), found.notes
+            found.X, labels.codes, labels.classes, [table.header, *table.rows], labels.column
+        ), [*table.notes, labels.note, *found.notes]
 
     def fit(self, fraction: float, draw: int, options: dict[str, Any]) -> None:
         """Edits outlive a change of draw. With under two classes labelled there is no model."""

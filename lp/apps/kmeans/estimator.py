@@ -1,0 +1,129 @@
+"""The scikit-learn interface."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from ... import inputs
+from ...kernels.compiler import announce_compiling
+from ...kernels.operator import positive_integer, threads_for
+from .cells import Cells
+from .feeding import ahead, placing
+from .lloyd import assign_all, lloyd
+from .nearest import LARGEST, Points
+from .stream import BATCH_SIZE, Stream
+
+
+class StreamingKMeans(ClusterMixin, BaseEstimator):
+    """k-means in one pass. docs/apps/kmeans.md compares the methods.
+
+    method: "batches" moves running means after each batch. "sketch" keeps `sketch_size` weighted
+    cells (20 a cluster, or "log" for k log n) and clusters those. "auto" goes from the first to the
+    second if the stream changes. "lloyd" makes many passes, so it has no `partial_fit`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        method: str = "auto",
+        batch_size: int = BATCH_SIZE,
+        sketch_size: int | str | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = -1,
+        device: str = "cpu",
+    ) -> None:
+        self.n_clusters, self.method, self.batch_size = n_clusters, method, batch_size
+        self.sketch_size, self.random_state = sketch_size, random_state
+        self.n_jobs, self.device = n_jobs, device
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Cluster X afresh, then give each row to its nearest centre, as `labels_`."""
+        X = self._checked(X, reset=True)
+        stream = self._new_stream()
+        if len(X) < self.n_clusters:
+            raise ValueError(f"n_samples={len(X)} is fewer than n_clusters={self.n_clusters}")
+        with self._placing() as place:
+            if self.method == "lloyd":
+                found = lloyd(place(X), self.n_clusters, stream.generator)
+            else:
+                self._feed(stream, X, place)
+                points, centres = Points(X, threads_for(self.n_jobs)), stream.clusters().centres
+                found = assign_all(points, centres, self.n_clusters, stream.generator)
+        self._stream, self._clusters = stream, found[0]
+        self.labels_, self.inertia_ = found[1], float(found[2].sum())
+        if len(found[0]) < self.n_clusters:
+            message = f"X has only {len(found[0])} distinct points, so that many clusters"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def partial_fit(self, X: Any, y: None = None) -> Self:
+        """Go on with more rows, which are taken `batch_size` at a time and not kept."""
+        if self.method == "lloyd":
+            raise ValueError('method="lloyd" needs all the rows at once: use fit')
+        fresh = not self.__sklearn_is_fitted__()
+        X = self._checked(X, reset=fresh)
+        stream = self._new_stream() if fresh else self._stream
+        with self._placing() as place:
+            self._feed(stream, X, place)
+        self._stream = stream
+        for stale in ("_clusters", "labels_", "inertia_"):
+            self.__dict__.pop(stale, None)
+        return self
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        return self._current().centres
+
+    @property
+    def cluster_sizes_(self) -> np.ndarray:
+        return self._current().weights.astype(int)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._nearest(X)[0]
+
+    def score(self, X: Any, y: None = None) -> float:
+        """Minus the inertia of X."""
+        return -float(self._nearest(X)[1].sum())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_stream" in vars(self)
+
+    def _current(self) -> Cells:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("call fit or partial_fit first")
+        if "_clusters" not in vars(self):
+            self._clusters = self._stream.clusters()
+        return self._clusters
+
+    def _nearest(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        centres = self.cluster_centers_
+        return Points(self._checked(X, reset=False), threads_for(self.n_jobs)).nearest(centres)
+
+    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+        if sp.issparse(X):
+            raise ValueError("sparse input is not supported: reduce it first, as lsa does for text")
+        X = np.ascontiguousarray(inputs.check_matrix(self, X, reset))
+        if inputs.largest_value(X) > LARGEST:
+            raise ValueError(f"X has a value beyond {LARGEST:g}, whose square would overflow")
+        return X
+
+    def _new_stream(self) -> Stream:
+        return Stream(self.n_clusters, self.method, self.sketch_size, self.random_state)
+
+    @contextmanager
+    def _placing(self) -> Iterator[Callable[[np.ndarray], Points]]:
+        with announce_compiling(), placing(self.device, threads_for(self.n_jobs)) as place:
+            yield place
+
+    def _feed(self, stream: Stream, X: np.ndarray, place: Callable[[np.ndarray], Points]) -> None:
+        size = positive_integer("batch_size", self.batch_size)
+        batches = (place(X[first : first + size]) for first in range(0, len(X), size))
+        for batch in batches if self.device == "cpu" else ahead(batches):
+            stream.add(batch)

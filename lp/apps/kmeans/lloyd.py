@@ -1,0 +1,47 @@
+"""Lloyd's algorithm, for points that fit in memory."""
+
+import numpy as np
+
+from ...progress import Progress
+from . import weighted
+from .cells import Cells, open_more
+from .nearest import Points
+
+_MOST_STEPS = 300
+_SEEDS = 4  # for each cluster
+_SETTLED = 1e-5  # of the inertia: a step that gains less is the last
+Clustering = tuple[Cells, np.ndarray, np.ndarray]  # with each row's cluster and squared distance
+
+
+def lloyd(points: Points, count: int, generator: np.random.Generator) -> Clustering:
+    """It starts from the clusters of a few seeds, as k-means|| does (Bahmani et al. 2012)."""
+    X, nothing = points.X, np.empty((0, points.X.shape[1]))
+    seeds, labels, _ = open_more(points, nothing, _SEEDS * count, generator, at_once=count)
+    start = weighted.cluster(
+        Cells.at(seeds).absorb(X, labels), count, nothing, count + 20, generator
+    )
+    labels, squared = points.nearest(start.centres)
+    clusters = Cells.at(start.centres).absorb(X, labels)
+    with Progress() as progress:
+        progress.stage("k-means", _MOST_STEPS)
+        for _ in range(_MOST_STEPS):
+            old, before = labels, squared.sum()
+            labels, squared = points.nearest(clusters.centres)
+            rows = X[moved := np.flatnonzero(labels != old)]
+            clusters.absorb(rows, labels[moved]).absorb(rows, old[moved], -np.ones(len(moved)))
+            if not len(moved) or before - squared.sum() <= _SETTLED * before:
+                break
+            progress.advance(1)
+    return assign_all(points, clusters.centres, count, generator)
+
+
+def assign_all(
+    points: Points, centres: np.ndarray, count: int, generator: np.random.Generator
+) -> Clustering:
+    """Give each row to its nearest centre. A centre that gets no row is moved onto one."""
+    while True:
+        centres, labels, squared = open_more(points, centres, count, generator)
+        clusters = Cells(centres, np.bincount(labels, minlength=len(centres)).astype(float))
+        if clusters.weights.all():
+            return clusters, labels, squared
+        centres = clusters.filled().centres

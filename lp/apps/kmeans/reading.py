@@ -1,0 +1,141 @@
+"""A file or pipe of vectors, one a line, as batches. Its first lines tell its layout."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from io import IncrementalNewlineDecoder
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+from bs4.dammit import EncodingDetector
+
+from ... import tables
+from ...kernels.machine import require_memory
+from ...tables import TableError, numbers
+from .nearest import LARGEST
+from .parsing import parse
+
+LONGEST_LINE = 1 << 24
+_BLOCK, _SAMPLE_LINES, _SAMPLE_BYTES = 1 << 20, 50, 1 << 17
+
+
+@dataclass
+class _Layout:
+    separator: str
+    decimal: str
+    slots: np.ndarray  # for each cell of a line, its column in a vector, or -1
+    skipped: int  # lines above the first vector
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    """Whole lines of UTF-8, as soon as they arrive. Each ends with a line feed."""
+    first, encoding = EncodingDetector.strip_byte_order_mark(file.read(_BLOCK))
+    pieces: Iterator[bytes] = chain([first], iter(partial(file.read, _BLOCK), b""))
+    if (encoding or "utf-8") != "utf-8" or b"\n" not in first:  # or line ends may be bare returns
+        decoder = codecs.getincrementaldecoder(encoding or "utf-8")("replace")
+        pieces = map(str.encode, map(IncrementalNewlineDecoder(decoder, True).decode, pieces))
+    rest = b""
+    for piece in pieces:
+        if end := piece.rfind(b"\n") + 1:
+            yield b"".join([rest, memoryview(piece)[:end]])
+            rest = b""
+        if len(rest := rest + piece[end:]) > LONGEST_LINE:
+            raise TableError(
+                f"a line is longer than {LONGEST_LINE >> 20} MB: give one vector a line"
+            )
+    yield rest + b"\n"
+
+
+def _layout(
+    head: bytes, features: list[str] | None, decimal: str | None, say: Callable[[str], None]
+) -> _Layout:
+    lines = head.split(b"\n", _SAMPLE_LINES + 1)[:-1]
+    while len(lines) > 8 and sum(map(len, lines)) > _SAMPLE_BYTES:
+        lines.pop()
+    table = tables.read(b"\n".join(lines), ragged=True)
+    first, separator = table.lines[0] - 1, table.separator or ","
+    filled = [[cell for cell in row if cell.strip()] for row in table.rows]
+    whole = all(cell.strip().isdecimal() for row in filled for cell in row)
+    for number, line in enumerate(lines[:first]):  # numbers alone are a vector, if a bad one
+        cells = line.decode(errors="replace").strip().split(separator)
+        counting = cells == list(map(str, range(len(cells)))) and len(cells) > 2  # as pandas writes
+        if all(map(numbers.is_number, cells)) and (whole or not counting):
+            first = min(first, number)
+    if len(filled) > 3 and not whole and filled[0] == ["0", "1"]:
+        first += 1
+    width = Counter(map(tables.extent, table.rows)).most_common(1)[0][0]
+    if features is None:
+        unused = [i for i in range(width) if tables.is_text(table, i) or tables.is_id(table, i)]
+        chosen = [i for i in range(width) if i not in unused]
+        if unused and chosen:
+            say(f"Not used, as text or IDs: column {', '.join(map(table.name, unused))}.")
+    else:
+        chosen = tables.find_all(table, features)
+    if not chosen:
+        raise TableError(
+            f"line {first + 1} holds no numbers. `labelprop embed` turns texts into some"
+        )
+    if any(line.strip() for line in lines[:first]):
+        say(f"The vectors start on line {first + 1}.")
+    slots = np.full(max(width, max(chosen) + 1), -1)
+    slots[chosen] = range(len(chosen))
+    cells = [row[i] for row in table.rows for i in chosen]
+    return _Layout(separator, decimal or numbers.decimal_mark(cells, separator), slots, first)
+
+
+def _parse_slowly(line: bytes, number: int, layout: _Layout, out: np.ndarray) -> bool:
+    """Whether the line holds a vector, which goes into `out`."""
+    text, slots = line.decode(errors="replace").rstrip(), layout.slots
+    if not text.strip(f'{layout.separator} \t"'):
+        return False
+    text = re.sub(r"\s", " ", text).strip() if layout.separator == " " else text
+    try:
+        cells = next(csv.reader([text], delimiter=layout.separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise TableError(f"line {number} cannot be split into cells ({error})") from None
+    if not np.flatnonzero(slots >= 0)[-1] < (found := tables.extent(cells)) <= len(slots):
+        raise TableError(f"line {number} has {found} cells, where the others have {len(slots)}")
+    for column in np.flatnonzero(slots >= 0):
+        value = out[slots[column]] = numbers.parse(cells[column], layout.decimal)
+        if not abs(value) <= LARGEST:
+            problem = "is not a number like the others" if np.isnan(value) else "is too large"
+            raise TableError(f"line {number}, column {column + 1}: {cells[column]!r:.40} {problem}")
+    return True
+
+
+def batches(
+    file: BinaryIO,
+    size: int,
+    say: Callable[[str], None],
+    features: list[str] | None = None,
+    decimal: str | None = None,
+) -> Iterator[np.ndarray]:
+    """float64 matrices of `size` rows, and a last one of fewer. `file` should be unbuffered."""
+    blocks, head = _blocks(file), b""
+    for block in blocks:  # a slow pipe is not kept waiting for more than one batch
+        head += block
+        if len(re.findall(rb"\d\s*\n", head[:_BLOCK])) >= size or head.count(b"\n") > _SAMPLE_LINES:
+            break
+    layout = _layout(head, features, decimal, say)
+    shape = size, int(layout.slots.max()) + 1
+    require_memory(32.0 * shape[0] * shape[1], "A batch", "Use a smaller --batch-size.")
+    marks = ord(layout.separator), ord(layout.decimal)
+    out, row, line = np.empty(shape), 0, layout.skipped
+    for block in chain(head.split(b"\n", line)[line:], blocks):
+        text, at = np.frombuffer(block, np.uint8), 0
+        while at < len(block):
+            at, reached = parse(text, at, *marks, layout.slots, out, row)
+            row, line = reached, line + reached - row
+            if at < len(block) and row < size:
+                start, at, line = at, block.index(b"\n", at) + 1, line + 1
+                row += _parse_slowly(block[start:at], line, layout, out[row])
+            if row == size:
+                yield out
+                out, row = np.empty(shape), 0
+    if row:
+        yield out[:row]

@@ -1,0 +1,148 @@
+"""k-means in one pass: running means, or a sketch."""
+
+import math
+
+import numpy as np
+
+from ...kernels.operator import positive_integer
+from . import weighted
+from .cells import Cells, draw, open_more
+from .lloyd import lloyd
+from .nearest import Points
+
+METHODS = ("auto", "batches", "sketch", "lloyd")
+BATCH_SIZE = 4096
+_FORGETTING = 2  # a row's weight grows with this power of its place in the stream
+_TRIALS = 6  # moves of a whole centre, for each cluster
+_HASTE = 0.1  # of that search, for answers on the way
+_LEAST_ROWS = 10  # in a batch, for each cluster, to tell whether a stream changes
+
+
+class RunningMeans:
+    """Assigns each batch, then moves the centres. Early rows met poor centres, so they fade."""
+
+    def __init__(self, count: int, generator: np.random.Generator) -> None:
+        self.count, self.generator = count, generator
+        self.means, self.sizes = Cells.at(np.empty((0, 0))), np.zeros(0)
+        self.usual = 0.0  # squared distance from a row to its centre
+
+    def add(self, batch: Points, only_if_usual: bool) -> np.ndarray | None:
+        """Each row's cluster; or None, with nothing changed, if the batch is unlike the past."""
+        if not len(self.means):
+            self.means, labels, squared = lloyd(batch, self.count, self.generator)
+            self.sizes, self.usual = self.means.weights.copy(), squared.mean()
+            return labels
+        labels, squared = batch.nearest(self.means.centres)
+        new = Cells.at(self.means.centres).absorb(batch.X, labels)
+        if only_if_usual and self._differs(new, squared.mean()):
+            return None
+        if len(self.means) < self.count and squared.any():
+            centres, labels, _ = open_more(batch, self.means.centres, self.count, self.generator)
+            self.means += Cells.at(centres[len(self.means) :])
+            self.sizes = np.pad(self.sizes, (0, len(centres) - len(self.sizes)))
+            new = Cells.at(centres).absorb(batch.X, labels)
+        self.sizes += new.weights
+        share = len(labels) / self.sizes.sum()
+        self.usual += share * (squared.mean() - self.usual)
+        self.means.weights *= (1 - share) ** _FORGETTING
+        self.means.absorb(new.centres, np.arange(len(new), dtype=np.int32), new.weights)
+        return labels
+
+    def _differs(self, new: Cells, squared: float) -> bool:
+        """Whether the distances, the clusters' shares or their means moved far beyond chance."""
+        rows, count = new.weights.sum(), len(new)
+        expected, chance = self.sizes * rows / self.sizes.sum(), 1 + rows / self.sizes.sum()
+        shares = np.sum((new.weights - expected) ** 2 / (expected + 1))
+        shift = new.weights @ np.square(new.centres - self.means.centres).sum(axis=1)
+        limit = chance * (4 * count + 20)  # each is about `count` by chance
+        return bool(squared > 1.5 * self.usual or shares > limit or shift > limit * self.usual)
+
+    def clusters(self) -> Cells:
+        return Cells(self.means.centres.copy(), self.sizes.copy())
+
+
+class Sketch:
+    """Many small weighted cells, to be clustered in the stream's place.
+
+    Each batch proposes new cells where the old ones serve it worst, and the cheapest merges then
+    make room. So a cluster that arrives late gets cells of its own.
+    """
+
+    def __init__(self, count: int, size: int | str, past: Cells, seed: np.random.Generator) -> None:
+        self.count, self.size, self.cells = count, size, past
+        self.generator, self.search = seed.spawn(
+            2
+        )  # looking at the clusters leaves the cells alone
+        self.centres, self.clustered = past.centres, 0.0
+
+    def add(self, batch: Points) -> None:
+        X, cells, generator = batch.X, self.cells, self.generator
+        rows = cells.weights.sum() + len(X)
+        size = self.count * math.log(rows) if self.size == "log" else self.size
+        most = max(int(size), 2 * self.count)
+        if len(cells) < most // 2 + 1:
+            centres, labels, _ = open_more(batch, cells.centres, most, generator, self.count)
+            cells += Cells.at(centres[len(cells) :])
+        else:
+            labels, squared = batch.nearest(cells.centres)
+            if len(seeds := draw(squared, max(8, self.count // 2), generator)):
+                # In many dimensions, one row is far from all others, and their mean is not.
+                new = Cells.at(X[seeds])
+                new.absorb(X, batch.nearest(new.centres)[0])
+                others, distances = batch.nearest(new.centres)
+                labels = np.where(distances < squared, others + np.int32(len(cells)), labels)
+                cells += Cells.at(new.centres)
+        self.cells = cells.absorb(X, labels).filled().merged(most, batch.threads, generator)
+
+    def clusters(self, effort: float | None) -> Cells:
+        """Starts from the last answer, so that clusters mostly keep their numbers.
+
+        The search lasts in proportion to `effort`, times the share of the rows that are new since
+        then. None asks for a whole search.
+        """
+        rows = self.cells.weights.sum()
+        share = effort * (1 - self.clustered / rows) if effort and self.clustered else 1
+        trials = math.ceil(share * _TRIALS * (self.count + 10))
+        found = weighted.cluster(self.cells, self.count, self.centres, trials, self.search)
+        self.centres, self.clustered = found.centres, rows
+        return found
+
+
+class Stream:
+    """One pass by `method`. "auto" keeps running means until the stream changes, then a sketch."""
+
+    def __init__(self, count: int, method: str, size: int | str | None, seed: int | None) -> None:
+        self.count = positive_integer("n_clusters", count)
+        if method not in METHODS:
+            raise ValueError(
+                f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}"
+            )
+        self.method, self.size = method, 20 * count if size is None else size
+        if size != "log" and positive_integer('sketch_size, if not "log",', self.size) < 2 * count:
+            raise ValueError(f"sketch_size must be at least twice n_clusters, not {size}")
+        self.generator = np.random.default_rng(seed)
+        self.means = RunningMeans(count, self.generator)
+        self.sketch: Sketch | None = None
+        self.batches = 0
+
+    def add(self, batch: Points) -> np.ndarray | None:
+        """Take a batch in. Returns its rows' clusters, where they come at no cost."""
+        self.batches += 1
+        if self.sketch is None:
+            too_few = 0 < self.means.sizes.sum() < _LEAST_ROWS * self.count
+            by_means = self.method == "batches" or (self.method != "sketch" and not too_few)
+            labels = self.means.add(batch, self.method != "batches") if by_means else None
+            if labels is not None:
+                return labels
+            past = self.means.clusters() if self.batches > 1 else Cells.at(batch.X[:0])
+            self.sketch = Sketch(self.count, self.size, past, self.generator)
+        self.sketch.add(batch)
+        return None
+
+    def assign(self, batch: Points) -> np.ndarray:
+        """Take a batch in, and return its rows' clusters as they stand."""
+        labels = self.add(batch)
+        return batch.nearest(self.clusters(_HASTE).centres)[0] if labels is None else labels
+
+    def clusters(self, effort: float | None = 1) -> Cells:
+        return self.sketch.clusters(effort) if self.sketch else self.means.clusters()

@@ -1,0 +1,1 @@
+"""The apps' experiments, which `make apps` runs through the notebooks in notebooks/apps/."""

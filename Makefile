@@ -19,7 +19,7 @@ define install
 	fi
 endef
 
-.PHONY: report html lab test lint bench peers record gpu test-gpu
+.PHONY: report html lab test lint bench apps peers record gpu test-gpu
 
 report:
 	$(call install,report)
@@ -46,6 +46,10 @@ lint:
 bench:
 	$(call install,bench)
 	@$(RUN) lp.report.bench $(ONLY)
+
+apps:
+	$(call install,apps)
+	@$(RUN) lp.report.apps $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
 
 peers:
 	$(call install,bench)

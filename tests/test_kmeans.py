@@ -57,7 +57,7 @@ def test_weighted_clusters_are_the_best_of_all_partitions(seed):
         return sum(w[p] @ np.square(X[p] - np.average(X[p], 0, w[p])).sum(1) for p in parts)
 
     best = min(inertia(np.array(labels)) for labels in itertools.product(range(3), repeat=7))
-    found = weighted.cluster(Cells(X, w), 3, X[:0], 60, generator)
+    found = weighted.cluster(Cells(X, w), 3, X[:0], 1, generator)
     assert w @ cdist(X, found.centres, "sqeuclidean").min(axis=1) == pytest.approx(best)
 
 

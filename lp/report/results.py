@@ -74,6 +74,16 @@ class Results:
     def recorded(self, name: str) -> dict[str, Any]:
         return json.loads((self.folder / f"{name}.json").read_text(encoding="utf-8"))
 
+    def document(self, name: str, table: pd.DataFrame, timed: bool = True) -> Any:
+        """Keep a finished table for its place in the docs, and return it for display."""
+        from IPython.display import Markdown
+
+        from . import manual, style
+
+        text = manual.timed(table) if timed else style.markdown(table)
+        write_text(self.folder / f"{name}.md", text)
+        return Markdown(text)
+
     def show(self, name: str, figure: Figure) -> Any:
         """Save the figure, and return the saved image for a notebook to display."""
         from IPython.display import Image

@@ -61,11 +61,11 @@ def execute(grids: dict[str, dict[str, Any]], source: Path, staging: Path) -> No
         print(f"{time.monotonic() - started:.0f} s", flush=True)
 
 
-def _publish(source: Path, target: Path) -> None:
+def publish(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     for file in source.iterdir():
         if file.is_dir():
-            _publish(file, target / file.name)
+            publish(file, target / file.name)
             continue
         with replacing(target / file.name) as draft:
             shutil.copyfile(file, draft)
@@ -90,7 +90,7 @@ def report(quick: bool) -> Path:
     staging, home = BUILD / "staging", BUILD if quick else Path()
     execute(sweeps["grids"](sets, quick), NOTEBOOKS, staging)
     if RECORDED.is_dir():
-        _publish(RECORDED, staging / RECORDED)
+        publish(RECORDED, staging / RECORDED)
     write_text(
         staging / REPORT,
         text := prose.render(NOTEBOOKS, staging / FIGURES, FIGURES / "peers", quick),
@@ -100,8 +100,8 @@ def report(quick: bool) -> Path:
         staging / REPORT, staging / "appendix"
     )  # whatever can fail, fails before publishing
 
-    _publish(staging / FIGURES, home / FIGURES)
-    _publish(staging / "appendix", BUILD / "appendix")
+    publish(staging / FIGURES, home / FIGURES)
+    publish(staging / "appendix", BUILD / "appendix")
     write_text(home / REPORT, text)
     return html(home / REPORT)
 
@@ -115,7 +115,7 @@ def html(markdown: Path = REPORT) -> Path:
 def peers() -> Path:
     sweeps, sets = _sweeps()
     execute(sweeps["peer_grids"](sets), NOTEBOOKS, BUILD / "peers")
-    _publish(BUILD / "peers" / FIGURES, FIGURES / "peers")
+    publish(BUILD / "peers" / FIGURES, FIGURES / "peers")
     return FIGURES / "peers"
 
 
@@ -128,6 +128,6 @@ def record() -> Path:
     grids, staging = sweeps["grids"](sets, False), BUILD / "record"
     execute({name: grids[name] for name in ("ladder", "granularity")}, NOTEBOOKS, staging)
     name = re.sub(r"\W+", "_", "{processor} {cores}".format_map(environment())).lower()
-    _publish(staging / FIGURES, RECORDED / name)
+    publish(staging / FIGURES, RECORDED / name)
     write_text(REPORT, prose.render(NOTEBOOKS, FIGURES, FIGURES / "peers", quick=False))
     return RECORDED / name

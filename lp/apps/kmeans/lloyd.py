@@ -17,9 +17,7 @@ def lloyd(points: Points, count: int, generator: np.random.Generator) -> Cluster
     """It starts from the clusters of a few seeds, as k-means|| does (Bahmani et al. 2012)."""
     X, nothing = points.X, np.empty((0, points.X.shape[1]))
     seeds, labels, _ = open_more(points, nothing, _SEEDS * count, generator, at_once=count)
-    start = weighted.cluster(
-        Cells.at(seeds).absorb(X, labels), count, nothing, count + 20, generator
-    )
+    start = weighted.cluster(Cells.at(seeds).absorb(X, labels), count, nothing, 0.2, generator)
     labels, squared = points.nearest(start.centres)
     clusters = Cells.at(start.centres).absorb(X, labels)
     with Progress() as progress:

@@ -1,6 +1,7 @@
 """k-means in one pass: running means, or a sketch."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -13,8 +14,7 @@ from .nearest import Points
 METHODS = ("auto", "batches", "sketch", "lloyd")
 BATCH_SIZE = 4096
 _FORGETTING = 2  # a row's weight grows with this power of its place in the stream
-_TRIALS = 6  # moves of a whole centre, for each cluster
-_HASTE = 0.1  # of that search, for answers on the way
+_HASTE = 0.1  # of the search for clusters, for answers on the way
 _LEAST_ROWS = 10  # in a batch, for each cluster, to tell whether a stream changes
 
 
@@ -102,8 +102,7 @@ class Sketch:
         """
         rows = self.cells.weights.sum()
         share = effort * (1 - self.clustered / rows) if effort and self.clustered else 1
-        trials = math.ceil(share * _TRIALS * (self.count + 10))
-        found = weighted.cluster(self.cells, self.count, self.centres, trials, self.search)
+        found = weighted.cluster(self.cells, self.count, self.centres, share, self.search)
         self.centres, self.clustered = found.centres, rows
         return found
 
@@ -141,8 +140,14 @@ class Stream:
 
     def assign(self, batch: Points) -> np.ndarray:
         """Take a batch in, and return its rows' clusters as they stand."""
-        labels = self.add(batch)
-        return batch.nearest(self.clusters(_HASTE).centres)[0] if labels is None else labels
+        if (labels := self.add(batch)) is not None:
+            return labels
+        sketch = cast(Sketch, self.sketch)
+        if sketch.cells.weights.sum() - sketch.clustered > min(
+            0.1 * sketch.clustered, 40 * self.count
+        ):
+            sketch.clusters(_HASTE)
+        return batch.nearest(sketch.centres)[0]
 
     def clusters(self, effort: float | None = 1) -> Cells:
         return self.sketch.clusters(effort) if self.sketch else self.means.clusters()

@@ -4,6 +4,8 @@ Lloyd's steps stall early on so few points, so this moves one point at a time (H
 and then tries moving whole centres.
 """
 
+import math
+
 import numpy as np
 
 from ...kernels.compiler import jit
@@ -11,6 +13,8 @@ from .cells import Cells, open_more
 from .nearest import Points, squared_distance
 
 _MOST_PASSES = 100
+_TRIALS = 6  # moves of a whole centre, for each cluster, at an effort of 1
+_LEAST_WORK = 5e6  # distances
 
 
 @jit
@@ -35,13 +39,13 @@ def _settle(
     m: np.ndarray,
     changed: np.ndarray,
     costs: np.ndarray,
-) -> float:
-    """Move points while that lowers the inertia, which is returned; `costs` are its terms.
+) -> int:
+    """Move points while that lowers the inertia, whose terms go in `costs`. Returns the work.
 
     Joining a cluster of mass m costs w m / (m + w) d^2, and leaving it saves w m / (m - w) d^2.
     A point of an unchanged cluster need only try the clusters that `changed` in the last pass.
     """
-    count = len(C)
+    count, work = len(C), 0
     live, stale = np.empty(count, np.int64), np.empty(count, np.bool_)
     for _ in range(_MOST_PASSES):
         lives = 0
@@ -54,7 +58,9 @@ def _settle(
             own = best = labels[i]
             costs[i] = w[i] * squared_distance(X, i, C, own)
             least = 0.999999 * m[own] / (m[own] - w[i]) * costs[i] / w[i]
-            for turn in range(0 if m[own] <= w[i] else count if stale[own] else lives):
+            turns = 0 if m[own] <= w[i] else count if stale[own] else lives
+            work += turns + 1
+            for turn in range(turns):
                 j = turn if stale[own] else live[turn]
                 cost = m[j] / (m[j] + w[i]) * squared_distance(X, i, C, j)
                 if cost < least and j != own:
@@ -62,10 +68,7 @@ def _settle(
             if best != own:
                 _move(X, w, i, best, labels, C, m)
                 changed[own] = changed[best] = True
-    inertia = 0.0
-    for cost in costs:
-        inertia += cost
-    return inertia
+    return work
 
 
 @jit
@@ -114,22 +117,29 @@ def _pick(chances: np.ndarray, generator: np.random.Generator) -> int:
 
 
 def cluster(
-    cells: Cells, count: int, start: np.ndarray, trials: int, generator: np.random.Generator
+    cells: Cells, count: int, start: np.ndarray, effort: float, generator: np.random.Generator
 ) -> Cells:
     """`count` clusters, or one for each distinct cell. They keep the numbers of `start`'s rows."""
     X, w, points = cells.centres, cells.weights, Points(cells.centres, 1)
     centres, labels, _ = open_more(points, start, count, generator, w=w)
     best = Cells.at(centres).absorb(X, labels, w)
     changed, costs = np.ones(len(best), bool), np.empty(len(X))
-    inertia = _settle(X, w, labels, best.centres, best.weights, changed, costs)  # fills empty ones
+    _settle(X, w, labels, best.centres, best.weights, changed, costs)  # also fills empty clusters
+    # A trial's cost grows with the square of `count`. They may cost what filling the cells did.
+    inertia, budget = costs.sum(), effort * (_LEAST_WORK + w.sum() * len(X) / 16)
+    trials = math.ceil(effort * _TRIALS * (count + 10))
     spare, improved = np.empty(len(best)), True
     for _ in range(trials if len(best) > 1 and inertia > 0 and best.weights.all() else 0):
+        if budget <= 0:
+            break
         if improved:
+            budget -= count**2
             _spare(best.centres, best.weights, spare)
         moved, trial = labels.copy(), Cells(best.centres.copy(), best.weights.copy())
         state, terms = (X, w, moved, trial.centres, trial.weights, changed), np.empty(len(X))
         _dissolve(*state, _pick(spare, generator), _pick(costs, generator))
-        found = _settle(*state, terms)
+        budget -= _settle(*state, terms)
+        found = terms.sum()
         if improved := found < (1 - 1e-9) * inertia and bool(trial.weights.all()):
             best, labels, costs, inertia = trial, moved, terms, found
     return Cells.at(best.centres).absorb(X, labels, w).filled()  # without the moves' rounding

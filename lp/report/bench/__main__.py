@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...files import write_text
-from .. import style
+from .. import manual
 from ..explorer.browser import CHROMIUM
 from ..results import environment
 from . import Rows
@@ -19,7 +18,6 @@ from .alone import scale, start
 from .cluster import cluster, cost_model
 from .latency import explorer
 
-_MACHINE = "\n\n*{card}{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}.*"
 PAGE = Path("docs/performance.md")
 
 
@@ -51,11 +49,8 @@ def main(names: list[str]) -> None:
         if name == "gpu" and not machine["gpu"]:
             print("Skipped: PyTorch finds no GPU. `make gpu` installs it.")
             continue
-        table = style.markdown(pd.DataFrame(SECTIONS[name]()).fillna(""))
-        print(table, flush=True)
-        table += _MACHINE.format(**machine, card=f"{machine['gpu']}; " * (name == "gpu"))
-        before, rest = PAGE.read_text(encoding="utf-8").split(marker := f"<!-- {name} -->\n")
-        write_text(PAGE, f"{before}{marker}{table}\n{rest[rest.index('<!-- end -->') :]}")
+        print(table := manual.timed(pd.DataFrame(SECTIONS[name]()), name == "gpu"), flush=True)
+        manual.fill(PAGE, name, table)
 
 
 if __name__ == "__main__":

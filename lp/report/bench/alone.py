@@ -1,10 +1,7 @@
 """What only a process of its own can show: peak memory, and the time to start."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import textwrap
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 
 from ...datasets import hide_labels
-from .. import samples, style, timing
+from .. import processes, samples, style, timing
 from . import Rows
 
 
@@ -22,23 +19,20 @@ def _alone(
 ) -> tuple[float, int]:
     """A fit's seconds in a process of its own, and that process's peak memory."""
     code = f"""
-        import resource, sys, lp
+        import lp
         from lp.report import samples, timing
         X, _, given = samples.blobs({size}, {features})
         model = lp.LabelPropagation(**{options})
         if not {cold}:
             samples.fit(*samples.blobs(8000, {features})[::2], model)
         runs = [timing.seconds(lambda: samples.fit(X, given, model))[0]]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         while not {cold} and sum(runs) < 10 and len(runs) < 5:
             runs.append(timing.seconds(lambda: samples.fit(X, given, model))[0])
         assert model.converged_
-        print(timing.summary(runs)["seconds"], peak * (1 if sys.platform == "darwin" else 1024))
+        print(timing.summary(runs)["seconds"])
     """
-    # A shell in between, so that the child does not inherit this process's peak.
-    command = ["sh", "-c", '"$0" -c "$1"; exit $?', sys.executable, textwrap.dedent(code)]
-    seconds, peak = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()
-    return float(seconds), int(peak)
+    seconds, peak = processes.with_peak(processes.python(code))
+    return float(seconds), peak
 
 
 def scale() -> Rows:
@@ -73,10 +67,8 @@ def start() -> Rows:
         np.savetxt(
             file := Path(folder, "D31.txt"), np.column_stack([X, hide_labels(y, 0.05)]), "%g", "\t"
         )
-        run = partial(
-            subprocess.run, [sys.executable, "-m", "lp", "label", file], capture_output=True
-        )
-        whole = timing.race({"": run}, lambda done: done.stdout.count(b"\n") == len(X) + 1, 5)[""]
+        run = partial(processes.output, processes.labelprop("label", file))
+        whole = timing.race({"": run}, lambda printed: printed.count("\n") == len(X) + 1, 5)[""]
     yield {
         "A process's first fit": "`labelprop label` on D31, whole process",
         "Later": style.duration(whole["seconds"]),

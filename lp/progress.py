@@ -1,5 +1,6 @@
 """A progress bar that shows only once a fit has run for a while."""
 
+import threading
 import time
 from typing import Any
 
@@ -14,6 +15,7 @@ class Progress:
     def __init__(self) -> None:
         self.started = time.monotonic()
         self.bar: Any = None
+        self.drawing = threading.Lock()  # several threads may report
         self.stage("", 1)
 
     def stage(self, name: str, total: float) -> None:
@@ -27,6 +29,10 @@ class Progress:
         self.done = done = max(done, self.done)  # a residual may rise for a step
         if time.monotonic() - max(self.started, last_compiled()) < QUIET_SECONDS:
             return
+        with self.drawing:
+            self._draw(done)
+
+    def _draw(self, done: float) -> None:
         if self.bar is None:
             from tqdm import tqdm
 

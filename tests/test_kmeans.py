@@ -163,7 +163,7 @@ def read(content, size=5, **options):
 def test_numbers_are_read_as_python_reads_them(X, form, separator, block):
     cells = [[form % value for value in row] for row in (X + [0.5, 0, 0]).tolist()]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "_BLOCK", block)
+        patch.setattr("lp.tables.streams._BLOCK", block)
         found = read("\n".join(map(separator.join, cells)).encode(), decimal=".")
     assert_allclose(found, [[float(c.strip('"')) for c in row] for row in cells], rtol=1e-15)
 

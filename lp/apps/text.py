@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
@@ -105,7 +105,10 @@ def lsa(texts: Iterable[str], dimensions: int = 50, random_state: int = 0) -> np
 
 
 def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, list[str]]:
-    """For each group of texts, the words whose mean weight most exceeds that in all texts."""
+    """For each group of texts, the words whose mean weight most exceeds that in all texts.
+
+    English function words name no topic, so they come last.
+    """
     bag = BagOfWords()
     weights = bag.fit_transform(texts)
     if np.shape(groups) != weights.shape[:1]:
@@ -113,6 +116,7 @@ def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, li
     names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     means = sp.csr_array((1 / sizes[codes], (codes, np.arange(len(codes))))) @ weights
     usual = np.asarray(weights.mean(axis=0)).ravel() * (len(names) > 1)
+    usual += [word.partition("'")[0] in ENGLISH_STOP_WORDS for word in bag.words_]
     found = {}
     for row, name in enumerate(names.tolist()):
         own = means[[row]]

@@ -9,7 +9,7 @@ from typing import Any
 from ..graphs.backend import Backend
 
 
-def _require(option: str, extra: str, *modules: str) -> None:
+def require(option: str, extra: str, *modules: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         raise ImportError(
             f"{option} needs {' and '.join(missing)}: "
@@ -28,13 +28,13 @@ def connect(device: Any, scheduler: Any) -> Iterator[Backend]:
             )
         if device != "cpu":
             raise ValueError("give device or scheduler, not both: workers use their processors")
-        _require("scheduler", "cluster", "distributed")
+        require("scheduler", "cluster", "distributed")
         from . import cluster
 
         with cluster.connect(scheduler) as backend:
             yield backend
     elif device != "cpu":
-        _require(f'device="{device}"', "gpu", "torch", "triton")
+        require(f'device="{device}"', "gpu", "torch", "triton")
         from . import gpu
 
         with gpu.connect(device) as backend:

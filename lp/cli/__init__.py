@@ -7,7 +7,7 @@ import os
 import sys
 from importlib.metadata import version
 
-from . import cluster, embed, label
+from . import cluster, embed, label, recommend, score
 from .common import say
 
 
@@ -15,7 +15,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="labelprop", description="Label propagation.")
     parser.add_argument("--version", action="version", version=version("lp"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (label, embed, cluster):
+    for module in (label, embed, cluster, score, recommend):
         module.register(commands)
     return parser
 

@@ -52,9 +52,8 @@ def _cluster(args: argparse.Namespace) -> None:
 
     size = int(args.sketch_size) if (args.sketch_size or "").isdecimal() else args.sketch_size
     stream = Stream(args.clusters, args.method, size, args.random_state)
-    source = sys.stdin.fileno() if args.file == "-" else args.file
     with (
-        open(source, "rb", buffering=0, closefd=args.file != "-") as file,
+        common.opened(args.file) as file,
         announce_compiling(),
         feeding.placing(args.device, threads_for(args.n_jobs)) as place,
     ):

@@ -3,7 +3,7 @@
 import argparse
 import codecs
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -63,30 +63,37 @@ def check_targets(source: str, output: Path | None, *others: Path | None) -> Non
         raise ValueError("the output is CSV: give -o a name that ends in .csv")
 
 
+def opened(name: str) -> IO[bytes]:
+    """Unbuffered, so that a read returns whatever has arrived."""
+    return open(sys.stdin.fileno() if name == "-" else name, "rb", 0, closefd=name != "-")
+
+
 def content(args: argparse.Namespace) -> bytes:
     return sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
 
 
-def read_table(
-    args: argparse.Namespace, label_name: str | None = None, named: Sequence[str] = ()
-) -> Any:
+def read_table(args: argparse.Namespace, label_name: str | None = None, **options: Any) -> Any:
     from .. import tables
 
     encoding = codecs.lookup(args.encoding).name
-    return tables.read(content(args), label_name, args.sheet, encoding, named)
+    return tables.read(content(args), label_name, args.sheet, encoding, **options)
+
+
+def holds_lines(args: argparse.Namespace) -> bool:
+    """Whether the file has one text a line, and is no table."""
+    from .. import tables
+
+    return args.text_column is None and Path(args.file).suffix.lower() not in tables.SUFFIXES
 
 
 def read_texts(args: argparse.Namespace) -> tuple[Any, int]:
-    """A table and its column of texts. A file that is no table has one text a line."""
+    """A table and its column of texts."""
     from .. import tables
 
-    if args.text_column is None and Path(args.file).suffix.lower() not in tables.SUFFIXES:
-        table, column = tables.lines(content(args), codecs.lookup(args.encoding).name), 0
-    else:
-        table = read_table(
-            args, named=[args.text_column] if args.text_column else tables.TEXT_NAMES
-        )
-        column = tables.text_column(table, args.text_column)
+    if holds_lines(args):
+        return tables.lines(content(args), codecs.lookup(args.encoding).name), 0
+    table = read_table(args, named=[args.text_column] if args.text_column else tables.TEXT_NAMES)
+    column = tables.choose(table, args.text_column, tables.TEXT_NAMES, "--text-column")
     say(*table.notes)
     return table, column
 

@@ -20,13 +20,13 @@ class Shortlists:
 
     def __init__(self, queries: int, count: int, dtype: Any) -> None:
         shape = queries, round_up(count, LANES)
-        self._padded = np.full(shape, np.inf, dtype), np.full(shape, -1, np.int32)
-        self.scores, self.points = (table[:, :count] for table in self._padded)
+        self.padded = np.full(shape, np.inf, dtype), np.full(shape, -1, np.int32)
+        self.scores, self.points = (table[:, :count] for table in self.padded)
 
     def offer(
         self, queries: np.ndarray, points: np.ndarray, products: np.ndarray, halves: np.ndarray
     ) -> None:
-        _offer(*self._padded, self.points.shape[1] - 1, queries, points, products, halves)
+        _offer(*self.padded, self.points.shape[1] - 1, queries, points, products, halves)
 
 
 @jit

@@ -5,15 +5,17 @@ from .columns import (
     ADDED,
     TEXT_NAMES,
     Points,
+    choose,
     find,
     find_all,
     interpret,
     is_id,
     is_text,
+    label_key,
     labels,
     numbers_in,
-    text_column,
 )
+from .streams import blocks
 
 __all__ = [
     "ADDED",
@@ -22,6 +24,8 @@ __all__ = [
     "Points",
     "Table",
     "TableError",
+    "blocks",
+    "choose",
     "extent",
     "find",
     "find_all",
@@ -29,11 +33,11 @@ __all__ = [
     "interpret",
     "is_id",
     "is_text",
+    "label_key",
     "labels",
     "lines",
     "numbers_in",
     "read",
-    "text_column",
     "to_csv",
     "with_columns",
 ]

@@ -22,6 +22,7 @@ LABEL_NAMES = ("label", "labels", "class", "target", "category")
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is taken
 _SAMPLE = 200
+_FENCE = re.compile(r"```\w*")  # around a table that was pasted from Markdown
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
 Rows = list[tuple[int, list[str]]]  # each with its row number in the file
 
@@ -62,14 +63,11 @@ def _decoded(content: bytes, encoding: str) -> str:
     return text
 
 
-def lines(content: bytes, encoding: str = "utf-8") -> Table:
+def lines(content: bytes, encoding: str = "utf-8", first: int = 1) -> Table:
     """One text a line, as a table of one column. Blank lines hold no text."""
-    text = io.StringIO(_decoded(content, encoding).rstrip(), newline=None)
-    numbered = [(number, line.rstrip("\n")) for number, line in enumerate(text, 1)]
-    if not (kept := [(number, line) for number, line in numbered if line.strip()]):
-        raise TableError("the file has no texts")
-    notes = [f"Skipped {blank:,} blank line(s)."] if (blank := len(numbered) - len(kept)) else []
-    return Table(["text"], [[line] for _, line in kept], [n for n, _ in kept], False, None, notes)
+    text = io.StringIO(_decoded(content, encoding), newline=None)
+    kept = {number: [line.rstrip("\n")] for number, line in enumerate(text, first) if line.strip()}
+    return Table(["text"], list(kept.values()), list(kept), False, None)
 
 
 def read(
@@ -79,12 +77,13 @@ def read(
     encoding: str = "utf-8",
     named: Sequence[str] = (),
     ragged: bool = False,
+    inner: str | None = None,
 ) -> Table:
     """Read CSV, TSV, text in columns, or xlsx. `label_name` helps to spot the header.
 
     Numbers show where a table starts and how it is split. A table of words has none, so there the
     header is the row that holds one of `named`. A row wider than the header is an error, unless
-    `ragged`.
+    `ragged`. `inner` is a mark that is known to occur within cells.
     """
     notes: list[str] = []
     wanted = {fold(name) for name in named if not name.isdecimal()}
@@ -93,20 +92,23 @@ def read(
     else:
         text = _decoded(content, encoding)
         fitness = partial(_word_fitness, wanted) if named else _fitness
-        separator = max(_SEPARATORS, key=partial(fitness, text))
+        if named and re.match(r"\w+::\w+::", text):  # as MovieLens separates
+            text = text.replace("::", "\t")
+        separator = max(_SEPARATORS, key=lambda mark: (fitness(text, mark), mark != inner))
         rows = list(_split(text, separator))
-    rows = [row for row in rows if _filled(row[1])]
+    rows = [row for row in rows if _filled(row[1]) and not _FENCE.fullmatch(row[1][0])]
     if rows and _TOTAL.fullmatch(fold(next(filter(str.strip, rows[-1][1])))):
         notes.append(f"Skipped row {rows.pop()[0]}, which sums up the others.")
     if not rows:
         raise TableError("the file has no rows")
     label_names = {fold(label_name or ""), *LABEL_NAMES} - {""}
     header_at, first = _find_header(rows[:_SAMPLE], label_names)
-    if named and (found := _naming(rows[:_SAMPLE], wanted or label_names)) is not None:
+    if named and (found := _naming(rows[:_SAMPLE], wanted | label_names)) is not None:
         header_at, first = found, found + 1
-    elif named and not wanted and not any(map(is_number, rows[min(first, len(rows) - 1)][1])):
-        header_at, first = None, 0
-        notes.append(f"Row {rows[0][0]} is data. If it is a header, give the columns by name.")
+    elif named and header_at is not None and not _heads(rows[header_at : header_at + 5000]):
+        first = header_at
+        header_at = None
+        notes.append(f"Row {rows[first][0]} is data. If it is a header, give the columns by name.")
     if titles := (first if header_at is None else header_at):
         notes.append(f"Skipped {titles} title row(s) above the table.")
     header, rows = None if header_at is None else rows[header_at][1], rows[first:]
@@ -201,6 +203,17 @@ def _naming(rows: Rows, names: set[str]) -> int | None:
     """The first row that holds one of the names, and is no one-word title above wider rows."""
     found = [at for at, (_, cells) in enumerate(rows) if names & set(map(fold, cells))]
     return min(found, key=lambda at: _filled(rows[at][1]) == 1, default=None)
+
+
+def _heads(rows: Rows) -> bool:
+    """Whether the first row stands apart: words above numbers, or new words above repeated ones."""
+    top, below = rows[0][1], [cells for _, cells in rows[1:]]
+    if not below or any(map(is_number, top)):
+        return False
+    counts = Counter(pair for _, cells in rows for pair in enumerate(cells))
+    repeats = [any(counts[pair] > 1 for pair in enumerate(cells)) for _, cells in rows]
+    numeric = sum(any(map(is_number, cells)) for cells in below)
+    return 2 * numeric > len(below) or (not repeats[0] and sum(repeats) > 0.9 * len(below))
 
 
 def _word_fitness(names: set[str], text: str, separator: str) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,13 +99,18 @@ def find_all(table: Table, lists: list[str]) -> list[int]:
     return list(dict.fromkeys(find(table, name) for name in names))
 
 
-def text_column(table: Table, name: str | None) -> int:
+def choose(
+    table: Table, name: str | None, usual: Sequence[str], option: str, default: int | None = None
+) -> int:
+    """The column named; or else the one with a usual name; or else the default."""
     if name is not None:
         return find(table, name)
-    found = [i for i, title in enumerate(table.header) if fold(title) in TEXT_NAMES]
-    if len(found) != 1:
-        raise TableError("cannot tell which column holds the texts: name it with --text-column")
-    return found[0]
+    found = [i for i, title in enumerate(table.header) if fold(title) in usual]
+    if len(found) == 1:
+        return found[0]
+    if found or default is None:
+        raise TableError(f"cannot tell which column is meant: name it with {option}")
+    return default
 
 
 def is_text(table: Table, column: int) -> bool:
@@ -144,7 +150,7 @@ def _label_column(table: Table) -> int:
 def _labels(table: Table, column: int, unlabeled: str | None) -> tuple[np.ndarray, list[str]]:
     cells = table.column(column)
     spellings = Counter(cells)
-    keys = {cell: _label_key(cell) for cell in spellings}
+    keys = {cell: label_key(cell) for cell in spellings}
     if unlabeled is None and {"", "-1"} <= set(keys.values()):
         row = next(row for row, cell in enumerate(cells) if keys[cell] == "-1")
         raise table.cell_error(
@@ -153,7 +159,7 @@ def _labels(table: Table, column: int, unlabeled: str | None) -> tuple[np.ndarra
             "is -1 a class, or no label like the blank cells? Pass --unlabeled '' if it is a "
             "class, or else --unlabeled=-1",
         )
-    blank = {"", "-1" if unlabeled is None else _label_key(unlabeled)}
+    blank = {"", "-1" if unlabeled is None else label_key(unlabeled)}
     names: dict[str, str] = {}
     for cell, _ in spellings.most_common():  # a class goes by its commonest spelling
         if keys[cell] not in blank:
@@ -169,7 +175,7 @@ def _labels(table: Table, column: int, unlabeled: str | None) -> tuple[np.ndarra
     return np.array([code.get(keys[cell], -1) for cell in cells]), [names[key] for key in code]
 
 
-def _label_key(cell: str) -> str:
+def label_key(cell: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", fold(cell))  # pandas writes 1 as 1.0 beside blanks
 
 
@@ -203,7 +209,12 @@ def _why_not(table: Table, column: int) -> str | None:
     return None
 
 
-def numbers_in(table: Table, columns: list[int], decimal: str | None) -> np.ndarray:
+def numbers_in(
+    table: Table,
+    columns: list[int],
+    decimal: str | None,
+    advice: str = "or leave the column out with --features",
+) -> np.ndarray:
     cells = [table.column(i) for i in columns]
     if (
         decimal is None
@@ -232,9 +243,7 @@ def numbers_in(table: Table, columns: list[int], decimal: str | None) -> np.ndar
                 if cell.strip()
                 else "the cell is blank"
             )
-            raise table.cell_error(
-                row, column, f"{problem}. Correct it, or leave the column out with --features."
-            )
+            raise table.cell_error(row, column, f"{problem}. Correct it, {advice}.")
         if (
             usual is None
             and not any(counts.values())

@@ -11,4 +11,7 @@ PARAMETERS = {
         "budgets": [10],
         "draws": 2,
     },
+    "word2vec": {"reviews": 1000, "epochs": 1, "seeds": 2, "sizes": [100, 1000], "table": 10_000},
+    "slim": {"items": 300, "rounds": 1, "large": [2000, 2000, 30_000]},
+    "fbeta": {"draws": 2},
 }

@@ -1,18 +1,14 @@
 """A file or pipe of vectors, one a line, as batches. Its first lines tell its layout."""
 
-import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from io import IncrementalNewlineDecoder
 from itertools import chain
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
-from bs4.dammit import EncodingDetector
 
 from ... import tables
 from ...kernels.machine import require_memory
@@ -20,8 +16,7 @@ from ...tables import TableError, numbers
 from .nearest import LARGEST
 from .parsing import parse
 
-LONGEST_LINE = 1 << 24
-_BLOCK, _SAMPLE_LINES, _SAMPLE_BYTES = 1 << 20, 50, 1 << 17
+_SAMPLE_LINES, _SAMPLE_BYTES = 50, 1 << 17
 
 
 @dataclass
@@ -30,25 +25,6 @@ class _Layout:
     decimal: str
     slots: np.ndarray  # for each cell of a line, its column in a vector, or -1
     skipped: int  # lines above the first vector
-
-
-def _blocks(file: BinaryIO) -> Iterator[bytes]:
-    """Whole lines of UTF-8, as soon as they arrive. Each ends with a line feed."""
-    first, encoding = EncodingDetector.strip_byte_order_mark(file.read(_BLOCK))
-    pieces: Iterator[bytes] = chain([first], iter(partial(file.read, _BLOCK), b""))
-    if (encoding or "utf-8") != "utf-8" or b"\n" not in first:  # or line ends may be bare returns
-        decoder = codecs.getincrementaldecoder(encoding or "utf-8")("replace")
-        pieces = map(str.encode, map(IncrementalNewlineDecoder(decoder, True).decode, pieces))
-    rest = b""
-    for piece in pieces:
-        if end := piece.rfind(b"\n") + 1:
-            yield b"".join([rest, memoryview(piece)[:end]])
-            rest = b""
-        if len(rest := rest + piece[end:]) > LONGEST_LINE:
-            raise TableError(
-                f"a line is longer than {LONGEST_LINE >> 20} MB: give one vector a line"
-            )
-    yield rest + b"\n"
 
 
 def _layout(
@@ -109,17 +85,20 @@ def _parse_slowly(line: bytes, number: int, layout: _Layout, out: np.ndarray) ->
 
 
 def batches(
-    file: BinaryIO,
+    file: IO[bytes],
     size: int,
     say: Callable[[str], None],
     features: list[str] | None = None,
     decimal: str | None = None,
 ) -> Iterator[np.ndarray]:
     """float64 matrices of `size` rows, and a last one of fewer. `file` should be unbuffered."""
-    blocks, head = _blocks(file), b""
+    blocks, head = tables.blocks(file), b""
     for block in blocks:  # a slow pipe is not kept waiting for more than one batch
         head += block
-        if len(re.findall(rb"\d\s*\n", head[:_BLOCK])) >= size or head.count(b"\n") > _SAMPLE_LINES:
+        if (
+            len(re.findall(rb"\d\s*\n", head[:_SAMPLE_BYTES])) >= size
+            or head.count(b"\n") > _SAMPLE_LINES
+        ):
             break
     layout = _layout(head, features, decimal, say)
     shape = size, int(layout.slots.max()) + 1

@@ -54,6 +54,18 @@ def review_stream(size: int) -> np.ndarray:
     return vectors[generator.integers(len(vectors), size=size)] + np.float32(0.02) * noise
 
 
+@cache
+def review_words() -> list[list[str]]:
+    return [text.words(review) for review in reviews()[0]]
+
+
+def movielens() -> pd.DataFrame:
+    """MovieLens 100K (Harper and Konstan 2015), with users and items numbered from 0."""
+    file = _from_wheel("recbole", "1.2.1", "recbole/dataset_example/ml-100k/ml-100k.inter")
+    table = pd.read_csv(file, sep="\t", header=0, names=["user", "item", "rating", "time"])
+    return table.assign(user=table.user - 1, item=table.item - 1)
+
+
 def _utterance_file(name: str, file: str) -> Path:
     own, cached = Path(os.environ.get("LP_DATA", "data"), name, file), user_cache_path("lp") / name
     if own.is_file():

@@ -98,7 +98,7 @@ def methods_table(table: pd.DataFrame) -> pd.DataFrame:
             theirs = seconds[peer, order if peer == MINI else "shuffled"]
             gain = f" ({style.times(theirs / took)})" * (method in _PEERS)
             row[order.capitalize()] = (
-                f"{excess[method, order]:+.2f}% in {style.duration(took)}{gain}"
+                f"{excess[method, order]:+z.2f}% in {style.duration(took)}{gain}"
             )
         rows.append(row)
     return pd.DataFrame(rows)

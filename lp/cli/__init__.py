@@ -7,7 +7,7 @@ import os
 import sys
 from importlib.metadata import version
 
-from . import cluster, embed, label, recommend, score
+from . import cluster, embed, intents, label, recommend, score, serve
 from .common import say
 
 
@@ -15,7 +15,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="labelprop", description="Label propagation.")
     parser.add_argument("--version", action="version", version=version("lp"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (label, embed, cluster, score, recommend):
+    for module in (label, embed, cluster, score, recommend, intents, serve):
         module.register(commands)
     return parser
 

@@ -92,6 +92,12 @@ def read_texts(args: argparse.Namespace) -> tuple[Any, int]:
 
     if holds_lines(args):
         return tables.lines(content(args), codecs.lookup(args.encoding).name), 0
+    return read_text_table(args)
+
+
+def read_text_table(args: argparse.Namespace) -> tuple[Any, int]:
+    from .. import tables
+
     table = read_table(args, named=[args.text_column] if args.text_column else tables.TEXT_NAMES)
     column = tables.choose(table, args.text_column, tables.TEXT_NAMES, "--text-column")
     say(*table.notes)

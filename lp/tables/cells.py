@@ -18,7 +18,7 @@ from bs4.dammit import UnicodeDammit
 from . import workbook
 from .numbers import is_number
 
-LABEL_NAMES = ("label", "labels", "class", "target", "category")
+LABEL_NAMES = ("label", "labels", "class", "target", "category", "intent")
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is taken
 _SAMPLE = 200

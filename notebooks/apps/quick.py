@@ -14,4 +14,7 @@ PARAMETERS = {
     "word2vec": {"reviews": 1000, "epochs": 1, "seeds": 2, "sizes": [100, 1000], "table": 10_000},
     "slim": {"items": 300, "rounds": 1, "large": [2000, 2000, 30_000]},
     "fbeta": {"draws": 2},
+    "lookup": {"size": 3000, "queries": 1},
+    "intents": {"sets": ["Banking77"], "shots": [5], "draws": 1},
+    "service": {"every": 10, "asked": 20},
 }

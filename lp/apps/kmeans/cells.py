@@ -102,3 +102,14 @@ def open_more(
         labels = np.where(distances < squared, others + np.int32(len(centres)), labels)
         centres, squared = np.vstack([centres, new]), np.minimum(squared, distances)
     return centres, labels, squared
+
+
+def quantize(points: Points, count: int, seed: int) -> np.ndarray:
+    """Up to `count` centres that cover the rows: seeds, and three of Lloyd's steps."""
+    X, generator = points.X, np.random.default_rng(seed)
+    centres, labels, _ = open_more(
+        points, np.empty((0, X.shape[1])), count, generator, 1 + count // 6
+    )
+    for _ in range(2):
+        labels = points.nearest(centres := Cells.at(centres).absorb(X, labels).centres)[0]
+    return Cells.at(centres).absorb(X, labels).filled().centres

@@ -9,7 +9,7 @@ import numpy as np
 
 from .training import BREAK
 
-_BUFFERED = 1 << 20  # tokens
+_BUFFERED, _LONG = 1 << 20, 10_000  # tokens
 
 
 def listed(sentence: Iterable[str], number: int) -> Iterable[str]:
@@ -45,7 +45,16 @@ class Corpus:
         self.spool.write(codes.data)
         pending.clear()
 
-    def blocks(self, size: int) -> Iterator[np.ndarray]:
+    def blocks(self, size: int, stretch: int) -> Iterator[list[tuple[np.ndarray, float]]]:
+        """`size` tokens at a time, cut into stretches, each with the share of the corpus before it.
+
+        The share counts sentences, as gensim's schedule does. A very long one counts as several.
+        """
         self.spool.seek(0)
-        while block := self.spool.read(4 * size):
-            yield np.frombuffer(block, np.int32)
+        done, total = 0.0, self.length - int(self.counts.sum()) + self.length / _LONG
+        while len(block := np.frombuffer(self.spool.read(4 * size), np.int32)):
+            stretches = []
+            for tokens in np.split(block, range(stretch, len(block), stretch)):
+                stretches.append((tokens, done / total))
+                done += int(np.count_nonzero(tokens == BREAK)) + len(tokens) / _LONG
+            yield stretches

@@ -120,23 +120,19 @@ class Word2Vec(BaseEstimator):
         options = self.model == "cbow", min(int(self.window), _STRETCH), int(self.negatives)
         losses: list[float] = []
 
-        def stretch(task: tuple[int, np.ndarray]) -> tuple[float, int]:
-            before, tokens = task
-            done = before / (self.epochs * corpus.length)
-            rate = np.float32(self.learning_rate * (1 - (1 - _LAST_RATE) * done))
+        def stretch(task: tuple[np.ndarray, float]) -> tuple[float, int]:
+            tokens, done = task
+            rate = np.float32(self.learning_rate * (1 - (1 - _LAST_RATE) * done / self.epochs))
             progress.advance(len(tokens))
-            return train(tokens, *options, rate, _key(self.random_state, "at", before))
+            return train(tokens, *options, rate, _key(self.random_state, "at", done))
 
         for epoch in range(self.epochs):
             last = f", last loss {losses[-1]:.4f}" if losses else ""
             progress.stage(f"epoch {epoch + 1} of {self.epochs}{last}", corpus.length)
-            totals, before = np.zeros(2), epoch * corpus.length
-            for block in corpus.blocks(_BLOCK):
-                tasks = [
-                    (before + i, block[i : i + _STRETCH]) for i in range(0, len(block), _STRETCH)
-                ]
+            totals = np.zeros(2)
+            for block in corpus.blocks(_BLOCK, _STRETCH):
+                tasks = [(tokens, epoch + share) for tokens, share in block]
                 totals += np.sum(map_tasks(stretch, tasks, threads_for(self.n_jobs)), axis=0)
-                before += len(block)
             if not np.isfinite(totals[0]):
                 raise ValueError("training diverged: lower learning_rate")
             losses.append(float(totals[0] / totals[1]) if totals[1] else np.nan)

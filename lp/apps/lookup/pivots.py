@@ -1,0 +1,50 @@
+"""Pivots chosen from the data, and what a vector's similarities to them prove.
+
+Two kinds give two bounds on the angle r between a query q and a vector x.
+
+- Many centres. Each vector keeps its angle to the nearest, c. By the triangle inequality,
+  r >= |angle(q, c) - angle(x, c)|, which is a range in an index.
+- A few orthonormal axes, along which the data varies most. The cosines to them are coordinates,
+  and a projection is no longer than its chord: sum (q . a - x . a)^2 <= (2 sin(r / 2))^2.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...kernels.machine import cores
+from ..kmeans.cells import quantize
+from ..kmeans.nearest import Points
+
+AXES = 12
+MOST_CENTRES = 2048
+
+
+def unit(X: np.ndarray) -> np.ndarray:
+    X = X.astype(float)
+    return X / np.sqrt(np.square(X).sum(axis=-1, keepdims=True))
+
+
+def angle(cosine: np.ndarray | float) -> np.ndarray:
+    return np.arccos(np.clip(cosine, -1, 1))
+
+
+@dataclass
+class Pivots:
+    centres: np.ndarray  # unit rows
+    axes: np.ndarray  # (AXES, dimensions); rows of zeros where there are fewer dimensions
+
+    @classmethod
+    def choose(cls, sample: np.ndarray, count: int) -> "Pivots":
+        X = unit(sample).astype(np.float32)
+        centres = quantize(Points(X, cores()), count, 0)
+        centres = centres[np.linalg.norm(centres, axis=1) > 1e-6]
+        axes = np.zeros((AXES, X.shape[1]))
+        spread = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)[2][:AXES]
+        axes[: len(spread)] = spread
+        return cls(unit(centres), axes)
+
+    def place(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each vector's nearest centre, its angle to it, and its cosines to the axes."""
+        cells, squared = Points(X := unit(vectors), cores()).nearest(self.centres)
+        return cells, 2 * np.arcsin(np.minimum(np.sqrt(squared) / 2, 1)), X @ self.axes.T

@@ -1,0 +1,1 @@
+"""`labelprop serve`: the labeller over HTTP."""

@@ -1,0 +1,114 @@
+"""The routes."""
+
+import threading
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, HTTPException, Path, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel, Field
+
+from ..intents import Answer, DamagedModel, Labeller, Topic
+from .analysis import Analysis, analyse
+from .guard import MOST_BYTES, Guard
+from .store import NAME, Missing, Store
+
+MOST_EXAMPLES, MOST_CLASSES, MOST_TEXTS, MOST_CHARACTERS = 50_000, 500, 256, 2000
+_ASSETS = "/assets"  # the OpenAPI page loads nothing from elsewhere
+Name = Annotated[str, Path(pattern=f"^{NAME}$")]
+Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
+
+
+class Example(BaseModel, extra="forbid"):
+    text: Text
+    label: Annotated[str, Field(max_length=200)] | None = None
+
+
+class Training(BaseModel, extra="forbid"):
+    examples: list[Example] = Field(min_length=2, max_length=MOST_EXAMPLES)
+
+
+class Question(BaseModel, extra="forbid"):
+    texts: list[Text] = Field(min_length=1, max_length=MOST_TEXTS)
+    n: int = Field(3, ge=1, le=MOST_CLASSES, description="How many labels to rank")
+
+
+class Utterance(BaseModel, extra="forbid"):
+    text: Text
+
+
+class Model(BaseModel):
+    name: str
+    labels: list[Any]
+    new_topics: list[Topic]
+
+
+def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):  # FastAPI would send the whole input back
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        return JSONResponse({"detail": "; ".join(problems).encode(errors="replace").decode()}, 422)
+    return JSONResponse({"detail": str(error)}, 404 if isinstance(error, Missing) else 500)
+
+
+def create(store: Store, encoder: str, token: str | None) -> FastAPI:
+    app = FastAPIOffline(
+        title="lp",
+        version=version("lp"),
+        description=f"Label utterances. A request holds at most {MOST_BYTES:,} bytes.",
+        static_url=_ASSETS,
+        redoc_url=None,
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for the page
+    )
+    app.add_middleware(Guard, token=token, assets=_ASSETS)
+    for kind in (RequestValidationError, Missing, DamagedModel, OSError, MemoryError):
+        app.add_exception_handler(kind, _explain)
+    training = threading.Lock()
+
+    @app.get("/", include_in_schema=False)
+    def home() -> RedirectResponse:
+        return RedirectResponse("/docs")
+
+    @app.get("/models")
+    def list_models() -> list[str]:
+        return store.names()
+
+    @app.get("/models/{name}")
+    def describe(name: Name) -> Model:
+        model = store.get(name)
+        return Model(name=name, labels=model.classes_.tolist(), new_topics=model.topics_)
+
+    @app.put("/models/{name}")
+    def train(name: Name, body: Training) -> Model:
+        """Answers once the model is stored. Until then, any older one of that name still serves."""
+        labels = [example.label for example in body.examples]
+        if len(set(labels) - {None, ""}) > MOST_CLASSES:
+            raise HTTPException(422, f"a model has at most {MOST_CLASSES} labels")
+        if not training.acquire(blocking=False):
+            raise HTTPException(409, "another model is being trained: try again when it is done")
+        try:
+            texts = [example.text for example in body.examples]
+            store.put(name, Labeller(encoder, unlabeled=None, n_jobs=-2).fit(texts, labels))
+        except ValueError as error:
+            raise HTTPException(422, str(error)) from None
+        finally:
+            training.release()
+        return describe(name)
+
+    @app.post("/models/{name}/classify")
+    def classify(name: Name, body: Question) -> list[Answer]:
+        """A label of null means none of these."""
+        return store.get(name).classify(body.texts, body.n)
+
+    @app.delete("/models/{name}", status_code=204)
+    def delete(name: Name) -> None:
+        store.delete(name)
+
+    @app.post("/analyse")
+    def analyse_utterance(body: Utterance) -> Analysis:
+        """Sentiment from -1 to 1, toxicity from 0 to 1, and key terms. For English."""
+        return analyse(body.text)
+
+    return app

@@ -1,0 +1,65 @@
+"""`labelprop serve`: the labeller over HTTP."""
+
+import argparse
+import gc
+import os
+import socket
+from typing import Any
+
+from . import common
+from .intents import add_encoder
+
+_MODULES = "fastapi", "fastapi_offline", "uvicorn", "profanity_check", "vaderSentiment", "yake"
+_SHORTEST_TOKEN = 16
+
+
+def register(commands: Any) -> None:
+    parser = common.add_command(
+        commands,
+        _serve,
+        "serve",
+        "train and classify over HTTP",
+        "Serve named models, with an OpenAPI page at /docs. If LP_TOKEN is set, each request "
+        "must send it as a bearer token.",
+    )
+    add = parser.add_argument
+    add("--store", default="models", metavar="FOLDER", help="or an fsspec URL (default: models)")
+    add("--host", default="127.0.0.1", help="any but loopback needs LP_TOKEN")
+    add("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    add_encoder(parser)
+
+
+def _serve(args: argparse.Namespace) -> None:
+    from ..backends import require
+
+    require("serve", "serve", *_MODULES)
+    from ..apps.service.guard import is_loopback
+
+    token = os.environ.get("LP_TOKEN") or None
+    if token is None and not is_loopback(args.host):
+        raise ValueError(f"others could reach {args.host!r}: set LP_TOKEN to a secret first")
+    if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii() and token == token.strip()):
+        raise ValueError(
+            f"LP_TOKEN needs at least {_SHORTEST_TOKEN} ASCII characters, and no outer space"
+        )
+    if not 0 <= args.port < 2**16:
+        raise ValueError(f"there is no port {args.port}")
+
+    import uvicorn
+
+    from ..apps.intents import encoders
+    from ..apps.service import api, store
+
+    encoder = args.encoder or encoders.DEFAULT
+    encoders.Encoder.new(encoder)  # a missing one should stop the start, and not a request
+    app = api.create(store.Store(args.store), encoder, token)
+    family, host = (
+        (socket.AF_INET6, f"[{args.host}]") if ":" in args.host else (socket.AF_INET, args.host)
+    )
+    with socket.create_server((args.host, args.port), family=family) as listener:
+        # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        common.say(f"Serving http://{host}:{listener.getsockname()[1]}/docs")
+        gc.freeze()
+        gc.set_threshold(10_000)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

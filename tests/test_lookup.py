@@ -36,13 +36,13 @@ def assert_exact(found, X, query, n):
     st.sampled_from([1, 10, 500]),
     st.sampled_from([0, 1e-4, 0.1, 3]),
     st.sampled_from([1, 7, 2000]),
-    st.sampled_from([0.1, 100]),
+    st.sampled_from([search._LOOKS, (0.3,)]),
 )
-def test_the_answer_is_brute_forces(dimensions, groups, noise, n, gamble):
+def test_the_answer_is_brute_forces(dimensions, groups, noise, n, looks):
     X, queries = np.split(grouped(1504, dimensions, groups, noise, n), [1500])
     with pytest.MonkeyPatch.context() as patch, Index(":memory:") as stored:
         patch.setattr(index, "_LEAST_INDEXED", 50)
-        patch.setattr(search, "_GAMBLE", gamble)  # a large one never falls back to a scan
+        patch.setattr(search, "_LOOKS", looks)
         for part in np.split(X, [1, 60, 900, 1400]):
             stored.add(part)
         for query in [*queries, X[3], -X[3]]:
@@ -96,10 +96,10 @@ def test_bad_input_changes_nothing(tmp_path):
 
 def test_format_1_still_opens(tmp_path):
     (copy := tmp_path / "i").write_bytes((Path(__file__).parent / "stored/index.db").read_bytes())
-    X = np.column_stack([np.cos(turns := np.arange(300) / 48), np.sin(turns)]).astype(np.float32)
+    X = np.column_stack([np.cos(turns := np.arange(600) / 96), np.sin(turns)]).astype(np.float32)
     with Index(copy) as stored:
         assert_exact(stored.search([1, 1], 3), X, [1, 1], 3)
-        assert stored.rows_read < 100
+        assert stored.rows_read < 200
 
 
 def test_threads_and_other_connections(tmp_path):

@@ -47,7 +47,7 @@ def test_each_grid_fits_its_notebook(quick):
 
 
 def test_notebooks_hold_no_outputs():
-    cells = [cell for file in NOTEBOOKS.glob("*.ipynb") for cell in nbformat.read(file, 4).cells]
+    cells = [cell for file in NOTEBOOKS.rglob("*.ipynb") for cell in nbformat.read(file, 4).cells]
     assert cells
     assert not any(cell.get("outputs") for cell in cells)
 

@@ -92,9 +92,10 @@ def test_embed(labelprop, content, file, options):
 
 
 @pytest.mark.parametrize("separator", ",;\t")
-def test_label_by_text(labelprop, separator):
+@pytest.mark.parametrize("options", [[], ["--kernel", "auto"], ["--dimensions", 2]])
+def test_label_by_text(labelprop, separator, options):
     content = "Inbox, May 2020\n" + table(separator, texts=[*TEXTS[:-1], ""])
-    done = labelprop("label", content, "--text-column", "message", "--plot", "out.png")
+    done = labelprop("label", content, "--text-column", "message", "--plot", "out.png", *options)
     rows = list(csv.DictReader(io.StringIO(done.out)))
     assert [row["predicted_label"] for row in rows] == [*KINDS[:-1], ""]
     assert "no prediction. The first is in row 42" in done.err

@@ -4,6 +4,7 @@ import argparse
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from ..files import replacing
@@ -87,6 +88,8 @@ def _fit(args: argparse.Namespace, X: Any, codes: Any) -> Any:
     from ..estimator import LabelPropagation, LabelSpreading, UnreachedWarning
 
     options = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name)) is not None}
+    if args.text_column and set(options) == {"random_state", "n_jobs"} and args.spreading is None:
+        return _fit_texts(X, codes, args.n_jobs, args.random_state)
     options |= {"class_prior": None} if args.class_prior == "none" else {}
     model = (
         LabelPropagation(**options)
@@ -99,6 +102,26 @@ def _fit(args: argparse.Namespace, X: Any, codes: Any) -> Any:
         if warning.category is not UnreachedWarning:
             say(f"warning: {warning.message}")
     return model
+
+
+def _fit_texts(X: Any, codes: Any, n_jobs: int, seed: int) -> Any:
+    """Propagation alone does poorly on texts, so this is the labeller's method, in its likeness."""
+    import numpy as np
+
+    from ..apps.intents.learning import learn
+    from ..kernels.operator import threads_for
+
+    present, dense = np.unique(
+        np.append(codes, -1), return_inverse=True
+    )  # a class may have no words
+    classifier, found, _ = learn(X, dense[:-1] - 1, threads_for(n_jobs), seed)
+    chances = np.where(codes >= 0, 1, classifier(X)[0][np.arange(len(X)), found])
+    return SimpleNamespace(
+        transduction_=present[found + 1],
+        label_distributions_=chances[:, None],
+        reached_=np.ones(len(X), bool),
+        predict_proba=lambda grid: classifier(grid)[0],
+    )
 
 
 def _points(args: argparse.Namespace) -> tuple[Any, Any, Any]:

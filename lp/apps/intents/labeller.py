@@ -10,12 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.compiler import announce_compiling
-from ...kernels.machine import require_memory
 from ...kernels.operator import positive_integer, threads_for
 from ...labels import encode, known_labels, read_labels
 from ..text import checked_texts, top_words
 from . import encoders, storage
-from .learning import MOST_REPRESENTATIVES, Classifier, learn
+from .learning import Classifier, learn, require_room
 
 _AT_ONCE = 8192  # texts, which bounds the memory of classifying
 
@@ -66,7 +65,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
             raise ValueError(f"there are {len(texts)} texts, but {len(given.values)} labels")
         classes, Y = encode(given)
         codes = np.where(given.known, Y.argmax(axis=1), -1)
-        require_memory(16.0 * len(texts) * MOST_REPRESENTATIVES, "Training", "Use fewer texts.")
+        require_room(len(texts))
         with announce_compiling():
             encoder = encoders.Encoder.new(str(self.encoder))
             X = encoder.fit_transform(texts, threads)

@@ -19,12 +19,13 @@ from sklearn.preprocessing import normalize
 from ...estimator import LabelSpreading
 from ...graphs.brute_force import shortlist
 from ...graphs.neighbors import Neighbors
+from ...kernels.machine import require_memory
 from ...kernels.threads import blas_threads
 from ...progress import Progress
 from ..kmeans.cells import quantize
 from ..kmeans.nearest import Points
 
-MOST_REPRESENTATIVES, _FEWEST, _MEMBERS = 2000, 300, 7
+_MOST_REPRESENTATIVES, _FEWEST, _MEMBERS = 2000, 300, 7
 _NEIGHBOURS, _ALPHA = 15, 0.9
 _SHARES = 0.5, 0.4, 20.0  # of the regression, the propagation and the vote, in log odds
 _BALANCE = 0.8  # 1 would force classes of equal size
@@ -55,6 +56,12 @@ class Classifier:
             np.exp(self.sharpness * (cosines - 1)) @ self.votes + X @ self.slopes + self.intercepts
         )
         return softmax(odds.astype(float), axis=1), self.owners[cosines.argmax(1)], cosines.max(1)
+
+
+def require_room(size: int) -> None:
+    require_memory(
+        16.0 * size * _MOST_REPRESENTATIVES, f"Learning from {size:,} texts", "Use fewer."
+    )
 
 
 def _graph(X: np.ndarray, threads: int, seed: int, progress: Progress) -> sp.csr_array:
@@ -110,11 +117,12 @@ def learn(
     X: np.ndarray, codes: np.ndarray, threads: int, seed: int
 ) -> tuple[Classifier, np.ndarray, np.ndarray]:
     """The classifier, each point's class, and each point's new topic or -1. -1 is no label."""
+    require_room(len(X))
     known, classes = codes >= 0, np.eye(codes.max() + 1, dtype=np.float32)
     with Progress() as progress:
         W = _graph(X, threads, seed, progress)
     topics = _new_topics(X, W, known, threads)
-    count = min(max(_FEWEST, len(X) // _MEMBERS), MOST_REPRESENTATIVES)
+    count = min(max(_FEWEST, len(X) // _MEMBERS), _MOST_REPRESENTATIVES)
     R = normalize(quantize(Points(X, threads), count, seed)).astype(np.float32)
     with blas_threads(1), warnings.catch_warnings(action="ignore"):  # many classes, few examples
         regression = LogisticRegression(C=100, max_iter=300).fit(X[known], codes[known])

@@ -3,7 +3,6 @@
 import math
 import sqlite3
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,8 +13,8 @@ import numpy as np
 
 from ...kernels.compiler import announce_compiling
 from ...kernels.operator import positive_integer
-from .pivots import AXES, MOST_CENTRES, Pivots
-from .search import BAND, Layout, Search
+from .pivots import AXES, BANDS, MOST_CENTRES, Pivots, band
+from .search import Layout, Search
 
 FORMAT, _APPLICATION = 1, int.from_bytes(b"lpix")
 _LEAST_INDEXED = 2000  # fewer vectors are always scanned
@@ -23,10 +22,10 @@ _SAMPLE_ROWS, _BLOCK = 16, 8192  # for each centre; and placed at a time
 _TABLES = (
     "vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL)",
     "pivots (chosen_at INTEGER, centres BLOB, axes BLOB)",
-    # With no rowid, the table is its own index, and a range holds the axes' cosines too.
-    f"places (cell INTEGER, angle REAL, id INTEGER, {', '.join(f's{i} REAL' for i in range(AXES))},"
-    " PRIMARY KEY (cell, angle, id)) WITHOUT ROWID",
-    "bands (cell INTEGER, band INTEGER, size INTEGER, PRIMARY KEY (cell, band)) WITHOUT ROWID",
+    # With no rowid, the table is its own index. A code is hexadecimal text, which SQLite can join
+    # into one value: handing a range to Python row by row would cost more than its vectors.
+    "places (cell INTEGER, angle REAL, code TEXT, PRIMARY KEY (cell, angle, code)) WITHOUT ROWID",
+    "bands (cell INTEGER PRIMARY KEY, counts BLOB)",
 )
 
 
@@ -85,7 +84,6 @@ class Index:
             if (version := self._one("PRAGMA user_version")) > FORMAT:
                 raise ValueError(f"{self.path} has format {version}: upgrade lp to read it")
             self._db.execute("PRAGMA synchronous = FULL")
-            self._db.execute("PRAGMA cache_size = -65536")  # KiB
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -117,6 +115,7 @@ class Index:
     def add(self, vectors: Any) -> np.ndarray:
         """Store them all as float32, or none. Returns their ids."""
         with self._transaction("IMMEDIATE"), announce_compiling():
+            self._db.execute("PRAGMA cache_size = -65536")  # KiB, for scattered inserts
             X, first = _checked(vectors, self._dimensions(), "<f4"), self._size()
             self._db.executemany(
                 "INSERT INTO vectors VALUES (?, ?)", enumerate((row.data for row in X), first)
@@ -146,23 +145,26 @@ class Index:
         self._place(pivots, 0, size)
 
     def _place(self, pivots: Pivots, first: int, size: int) -> None:
-        bands: Counter[tuple[int, int]] = Counter()
+        counts = self._counts(len(pivots.centres))
+        before = counts.sum(axis=1)
         for start in range(first, size, _BLOCK):
-            cells, angles, cosines = pivots.place(self._vectors("id >= ? LIMIT ?", start, _BLOCK))
-            rows = zip(
-                cells.tolist(),
-                angles.tolist(),
-                range(start, size),
-                *cosines.T.tolist(),
-                strict=False,
+            cells, angles, codes = pivots.place(
+                self._vectors("id >= ? LIMIT ?", start, _BLOCK), start
             )
-            self._db.executemany(f"INSERT INTO places VALUES (?, ?, ?{', ?' * AXES})", sorted(rows))
-            bands.update(zip(cells.tolist(), (angles / BAND).astype(int).tolist(), strict=True))
+            texts = codes.tobytes().hex(" ", codes.itemsize).split()
+            rows = sorted(zip(cells.tolist(), angles.tolist(), texts, strict=True))
+            self._db.executemany("INSERT INTO places VALUES (?, ?, ?)", rows)
+            np.add.at(counts, (cells, band(angles)), 1)
+        changed = np.flatnonzero(counts.sum(axis=1) > before).tolist()
         self._db.executemany(
-            "INSERT INTO bands VALUES (?, ?, ?) "
-            "ON CONFLICT (cell, band) DO UPDATE SET size = size + excluded.size",
-            ((*key, count) for key, count in bands.items()),
+            "REPLACE INTO bands VALUES (?, ?)", ((c, counts[c].data) for c in changed)
         )
+
+    def _counts(self, cells: int) -> np.ndarray:
+        counts = np.zeros((cells, BANDS), "<u4")
+        for cell, blob in self._db.execute("SELECT * FROM bands"):
+            counts[cell] = np.frombuffer(blob, "<u4")
+        return counts
 
     def _pivots(self) -> Pivots:
         centres, axes = map(
@@ -173,13 +175,16 @@ class Index:
 
     def _layout(self) -> Layout | None:
         if (size := self._size()) not in self._cached:  # every change adds to the size
-            bands = np.array(self._db.execute("SELECT * FROM bands").fetchall())
-            self._cached = {size: Layout(self._pivots(), bands) if len(bands) else None}
+            self._cached = {size: None}
+            if self._one("SELECT chosen_at FROM pivots"):
+                counts = self._counts(len((pivots := self._pivots()).centres))
+                self._cached[size] = Layout(pivots, np.pad(counts, ((0, 0), (1, 0))).cumsum(1, int))
         return self._cached[size]
 
     def search(self, vector: Any, n: int = 10) -> tuple[np.ndarray, np.ndarray]:
         """The ids and cosines of the `n` most similar, best first, and of equals the older."""
         with self._transaction():
+            self._db.execute("PRAGMA cache_size = -512")  # a scan's pages then stay in the L2 cache
             query = _checked(vector, self._dimensions(), float)
             if len(query) != 1:
                 raise ValueError(f"search takes one vector, not {len(query)}")

@@ -16,8 +16,10 @@ from ...kernels.machine import cores
 from ..kmeans.cells import quantize
 from ..kmeans.nearest import Points
 
-AXES = 12
-MOST_CENTRES = 2048
+AXES, MOST_CENTRES = 16, 2048
+BANDS = 160  # of angles. A cell's rows are counted by band, to tell what a range would cost
+CODE = np.dtype([("id", "<u4"), ("cosines", "<i2", AXES)])
+_STEPS = 32767  # of a stored cosine, from 0 to 1
 
 
 def unit(X: np.ndarray) -> np.ndarray:
@@ -27,6 +29,10 @@ def unit(X: np.ndarray) -> np.ndarray:
 
 def angle(cosine: np.ndarray | float) -> np.ndarray:
     return np.arccos(np.clip(cosine, -1, 1))
+
+
+def band(angles: np.ndarray) -> np.ndarray:
+    return np.clip(angles * (BANDS / np.pi), 0, BANDS - 1).astype(int)
 
 
 @dataclass
@@ -44,7 +50,20 @@ class Pivots:
         axes[: len(spread)] = spread
         return cls(unit(centres), axes)
 
-    def place(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each vector's nearest centre, its angle to it, and its cosines to the axes."""
+    def place(self, vectors: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each vector's nearest centre, its angle to it, and its code. Ids start at `first`."""
         cells, squared = Points(X := unit(vectors), cores()).nearest(self.centres)
-        return cells, 2 * np.arcsin(np.minimum(np.sqrt(squared) / 2, 1)), X @ self.axes.T
+        codes = np.empty(len(X), CODE)
+        codes["id"], codes["cosines"] = first + np.arange(len(X)), np.rint(X @ self.axes.T * _STEPS)
+        return cells, _across(np.sqrt(squared)), codes
+
+    def least_angles(self, query: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """No coded vector is nearer to the query than this."""
+        gaps = codes["cosines"] - (self.axes @ query * _STEPS).astype(np.float32)
+        return _across(
+            (np.sqrt(np.vecdot(gaps, gaps), dtype=float) - AXES**0.5) / _STEPS
+        )  # less rounding
+
+
+def _across(chord: np.ndarray) -> np.ndarray:
+    return 2 * np.arcsin(np.minimum(chord / 2, 1))

@@ -74,7 +74,7 @@ def _row(kind: str, size: int, queries: int, n: int) -> dict[str, Any]:
     return {
         "Vectors": kind,
         "Adding": style.duration(adding),
-        "Rows read": f"{np.mean(read):.1%}",
+        "Rows read": f"{np.mean(read):.2%}",
         "Scan": style.duration(mean["scan"]),
     } | {
         title: f"{style.duration(mean[way])} ({style.times(mean['scan'] / mean[way])})"

@@ -8,6 +8,8 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from ...apps import text
+from ...apps.intents.learning import learn
+from ...kernels.machine import cores
 from .. import samples, style, timing
 from . import corpora
 
@@ -26,6 +28,10 @@ def _propagation(X: Any, given: np.ndarray) -> np.ndarray:
     return samples.fit(X, given).transduction_
 
 
+def _combined(X: Any, given: np.ndarray) -> np.ndarray:
+    return learn(X, given, cores(), 0)[1]
+
+
 def accuracy_table(
     names: list[str], dimensions: list[int], draws: int, most: int | None
 ) -> pd.DataFrame:
@@ -41,10 +47,8 @@ def accuracy_table(
                 "Texts and vectors": f"{name}: {way}",
                 "Time to make them": style.duration(seconds),
             }
-            for title, method in (
-                ("Propagation", _propagation),
-                ("Logistic regression", _regression),
-            ):
+            methods = {"Logistic regression": _regression, "Propagation": _propagation}
+            for title, method in (methods | ({} if way in ways else {"Both": _combined})).items():
                 hidden = samples.draws(y, draws, first=100, per_class=5)
                 row[title] = (
                     f"{np.mean([samples.accuracy(method(X, g), y, g) for g in hidden]):.1f}%"

@@ -15,14 +15,19 @@ AVERAGES = ("micro", "macro", "binary")
 def _label_sets(name: str, rows: Iterable[Any]) -> list[Collection[Any]]:
     if isinstance(rows, str) or getattr(rows, "ndim", 1) != 1:
         raise ValueError(f"{name} must hold a label, or a list of labels, for each row")
+    rows = list(rows)
     sets = [list(row) if pd.api.types.is_list_like(row) else [row] for row in rows]
     for number, row in enumerate(sets):
         if any(map(pd.isna, row)):
             raise ValueError(f"{name} has a missing label in row {number}: [] means no label")
-        if len(row) > 1 and len(set(row)) < len(row) and set(row) <= {0, 1}:
-            raise ValueError(
-                f"row {number} of {name} looks like indicators: list its labels instead"
-            )
+    if (
+        len({len(row) for row in sets}) == 1
+        and all(len(row) > 1 and set(row) <= {0, 1} for row in sets)
+        and not isinstance(rows[0], set)
+    ):
+        raise ValueError(
+            f"{name} looks like rows of indicators: list each row's labels, or give sets"
+        )
     return list(sets)
 
 

@@ -250,3 +250,10 @@ def test_reading_runs_ahead_but_not_far():
     stream = feeding.ahead(items())
     assert next(stream) == 0 and second.wait(30) and len(made) <= 3
     assert list(stream) == list(range(1, 100))
+
+
+def test_no_vector_or_column_is_dropped_by_a_guess():
+    assert len(read(b"0,1\n0.5,1.5\n9,9\n9.5,9\n")) == len(read(b"0,1,2\n3,4,5.5\n" * 2)) == 4
+    assert len(read(b"0,1\n0.5,1.5\n9.0,9.0\n")) == 2
+    with pytest.raises(ValueError, match="line 1, column 1"):
+        read(b"[1.0,2.0,3.0,4.0,1]\n" * 5)

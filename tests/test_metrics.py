@@ -81,3 +81,24 @@ def test_the_command_folds_labels_and_asks_about_lists(labelprop):
     assert float(done.out) == 0.8 and "Skipped 1 row" in done.err
     assert "--split" in labelprop("score", "truth,predicted\na|b,a\n").err
     assert "--truth" in labelprop("score", "x,y,z\n1,0,1\n").err
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("False,False True,False False,False True,True", 0.75),
+        ("True,True True,True False,False False,True", 0.75),
+        ("silver,bronze bronze,silver gold,silver silver,silver", 0.25),
+        ("silver,bronze gold,gold", 0.5),
+        ("mean,mean sum,mean", 0.5),
+    ],
+)
+def test_values_that_look_like_names_stay_rows(labelprop, rows, expected):
+    assert float(labelprop("score", rows.replace(" ", "\n")).out) == expected
+
+
+def test_likely_mistakes(labelprop):
+    assert "--truth" in labelprop("score", "id,predicted\n1,1\n2,0\n").err
+    assert "share no label" in labelprop("score", "truth,predicted\n1,0.9\n0,0.2\n").err
+    with pytest.raises(ValueError, match="indicators"):
+        fbeta([[1, 0], [0, 1]], [[0, 1], [1, 0]])

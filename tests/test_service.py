@@ -1,7 +1,6 @@
 """A real client against a real `labelprop serve`."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
 from utterances import LABELS, NEW, TEXTS
@@ -34,25 +33,16 @@ EXPECTED = [*NEW.values(), None]
 
 
 def test_classifying_goes_on_during_training_and_then_the_model_is_deleted(client, store):
-    more = [{"text": f"{text} (ticket {n})"} for n in range(12) for text in TEXTS[:90]]
+    more = [{"text": f"{text} (ticket {n})"} for n in range(30) for text in TEXTS[:90]]
+    body = {"examples": [*TRAINING["examples"], *more, {"text": "lost card", "label": " CARD"}]}
     with ThreadPoolExecutor() as pool:
-        training = pool.submit(
-            client.put, "/models/big", json={"examples": TRAINING["examples"] + more}
-        )
-        # Too few labels give 422 while idle, and so 409 shows that the training has begun.
-        while client.put("/models/x", json={"examples": more[:2]}).status_code != 409:
-            assert not training.done() or training.result().status_code == 409
-            if training.done():
-                training = pool.submit(
-                    client.put, "/models/big", json={"examples": TRAINING["examples"] + more}
-                )
-            time.sleep(0.05)
+        both = [pool.submit(client.put, "/models/big", json=body) for _ in range(2)]
+        refused, training = map(set.pop, wait(both, return_when=FIRST_COMPLETED))
+        assert refused.result().status_code == 409  # so the other has begun
         assert labels(client) == EXPECTED and not training.done()
-        assert training.result().status_code == 200
-    assert (
-        client.get("/models").json() == ["big", "help"]
-        and labels(client, "big")[:3] == EXPECTED[:3]
-    )
+        assert training.result().json()["labels"] == ["=fee", "card", "login"]
+    assert client.get("/models").json() == ["big", "help"]
+    assert labels(client, "big")[0] == "card"
     assert [client.delete("/models/big").status_code for _ in range(2)] == [204, 404]
     assert client.get("/models/big").status_code == 404 and not (store / "big").exists()
 
@@ -96,7 +86,7 @@ def test_limits_and_bad_requests(client):
     assert client.post(path, content=b" " * 16_000_001).status_code == 413
     assert client.post(path, content=iter([b"{}"])).status_code == 411
     answer = client.put("/models/help", json={"examples": TRAINING["examples"][:9]})
-    assert "only one class" in answer.json()["detail"] and labels(client) == EXPECTED
+    assert "2 to 500 labels" in answer.json()["detail"] and labels(client) == EXPECTED
 
 
 def test_a_damaged_model_is_named(client, store):

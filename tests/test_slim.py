@@ -108,3 +108,11 @@ def test_named_users_zeros_repeats_and_bad_ratings(labelprop):
     assert "1 row(s) repeat" in done.err
     for bad in ("c,x,-1", "c,x,good", ",x,1"):
         assert "row 6" in labelprop("recommend", content + bad).err
+
+
+def test_columns_and_headers_are_not_guessed_wrongly(labelprop):
+    content = "ann,pen\nann,ink\nbob,pen\ncy,book\ncy,pen\n"
+    assert "ann,1,book" in labelprop("recommend", content).out
+    assert "--item-column" in labelprop("recommend", "user_id,day,thing\na,mon,x\n").err
+    done = labelprop("recommend", "User-ID;day;ISBN;Book-Rating\na;mon;x;3\n")
+    assert "Items: column 'ISBN'. Ratings: column 'Book-Rating'" in done.err

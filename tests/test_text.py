@@ -121,3 +121,16 @@ lp.LabelPropagation().fit([[0], [1], [2]], [0, -1, 1]), lp.cli._parser()
 assert not [name for name in sys.modules if name.startswith("lp.apps")]
 assert lp.apps.text.lsa(["a b", "b"], 2).shape == (2, 2)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("header", ["", "text\n"])
+def test_a_single_column_keeps_whole_texts_and_blank_cells(labelprop, header):
+    texts = ["my card is lost", "", "where, oh where, is my card", "no card", "total"]
+    csv.writer(file := io.StringIO()).writerows([line] for line in texts)
+    done = labelprop("embed", header + file.getvalue(), "--text-column", "text" if header else 1)
+    assert_allclose(np.loadtxt(io.StringIO(done.out), delimiter=","), text.lsa(texts), atol=1e-5)
+
+
+def test_a_table_is_not_taken_for_lines(labelprop):
+    assert "--text-column Message" in labelprop("embed", table(), file="in.txt").err
+    assert text.top_words(["cat", "dog", "eel"], ["x", None, "y"]) == {"x": ["cat"], "y": ["eel"]}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.preprocessing import normalize
@@ -113,7 +114,9 @@ def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, li
     weights = bag.fit_transform(texts)
     if np.shape(groups) != weights.shape[:1]:
         raise ValueError(f"there are {weights.shape[0]} texts, but groups is {np.shape(groups)}")
-    names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    codes, names = pd.factorize(np.asarray(groups), sort=True)
+    codes, weights = codes[codes >= 0], weights[codes >= 0]  # None is no group
+    sizes = np.bincount(codes)
     means = sp.csr_array((1 / sizes[codes], (codes, np.arange(len(codes))))) @ weights
     usual = np.asarray(weights.mean(axis=0)).ravel() * (len(names) > 1)
     usual += [word.partition("'")[0] in ENGLISH_STOP_WORDS for word in bag.words_]

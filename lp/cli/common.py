@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,19 +87,33 @@ def holds_lines(args: argparse.Namespace) -> bool:
     return args.text_column is None and Path(args.file).suffix.lower() not in tables.SUFFIXES
 
 
-def read_texts(args: argparse.Namespace) -> tuple[Any, int]:
-    """A table and its column of texts."""
+def read_lines(args: argparse.Namespace, block: bytes, first: int = 1) -> Any:
     from .. import tables
 
+    table = tables.lines(block, codecs.lookup(args.encoding).name, first)
+    cells = re.split(r"[,;\t]", table.rows[0][0]) if table.rows and first == 1 else []
+    names = [cell for cell in cells if tables.fold(cell.strip('"')) in tables.TEXT_NAMES]
+    if names and len(cells) > 1 and not any(" " in cell for cell in cells):
+        raise ValueError(
+            f"the first line looks like a table's header: pass --text-column {names[0]}"
+        )
+    return table
+
+
+def read_texts(args: argparse.Namespace) -> tuple[Any, int]:
+    """A table and its column of texts."""
+
     if holds_lines(args):
-        return tables.lines(content(args), codecs.lookup(args.encoding).name), 0
+        return read_lines(args, content(args)), 0
     return read_text_table(args)
 
 
 def read_text_table(args: argparse.Namespace) -> tuple[Any, int]:
     from .. import tables
 
-    table = read_table(args, named=[args.text_column] if args.text_column else tables.TEXT_NAMES)
+    table = read_table(
+        args, named=[args.text_column] if args.text_column else tables.TEXT_NAMES, inner=" "
+    )
     column = tables.choose(table, args.text_column, tables.TEXT_NAMES, "--text-column")
     say(*table.notes)
     return table, column

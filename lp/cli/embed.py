@@ -1,7 +1,6 @@
 """`labelprop embed`: texts to vectors."""
 
 import argparse
-import codecs
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import IO, Any
 
 from . import common
 
+_ENOUGH_WORDS = 1_000_000  # over all epochs
 _TRAINING = ("model", "epochs", "window", "negatives", "min_count")
 
 
@@ -77,6 +77,8 @@ def _by_word2vec(args: argparse.Namespace) -> Iterator[tuple[list[int], Any]]:
     with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
         model.fit(sentences(spool))
         common.say("Loss by epoch: " + ", ".join(map("{:.4f}".format, model.losses_)))
+        if (seen := model.counts_.sum() * model.epochs) < _ENOUGH_WORDS:
+            common.say(f"warning: word2vec saw only {seen:,} words. Use lsa, or more --epochs.")
         if args.save_words:
             model.save(args.save_words)
         spool.seek(0)
@@ -94,6 +96,6 @@ def _numbered_texts(args: argparse.Namespace) -> Iterator[tuple[int, str]]:
     with common.opened(args.file) as file:
         first = 1
         for block in tables.blocks(file):
-            table = tables.lines(block, codecs.lookup(args.encoding).name, first)
+            table = common.read_lines(args, block, first)
             yield from zip(table.lines, table.column(0), strict=True)
             first += block.count(b"\n")

@@ -27,12 +27,12 @@ def _score(args: argparse.Namespace) -> None:
     from .. import metrics, tables
 
     given = [name for name in (args.truth, args.predicted) if name]
-    table = common.read_table(args, named=[*given, *_TRUTH, *_PREDICTED], inner=args.split)
+    names = [*given, *(name for name in _TRUTH + _PREDICTED if name != "true")]  # also a label
+    table = common.read_table(args, named=names, inner=args.split)
+    by_place = len(table.header) == 2 and not set(map(tables.fold, table.header)) & set(names)
     columns = [
-        tables.choose(table, args.truth, _TRUTH, "--truth", 0 if len(table.header) == 2 else None),
-        tables.choose(
-            table, args.predicted, _PREDICTED, "--predicted", 1 if len(table.header) == 2 else None
-        ),
+        tables.choose(table, args.truth, _TRUTH, "--truth", 0 if by_place else None),
+        tables.choose(table, args.predicted, _PREDICTED, "--predicted", 1 if by_place else None),
     ]
     if columns[0] == columns[1]:
         raise ValueError("--truth and --predicted must be different columns")
@@ -56,5 +56,7 @@ def _score(args: argparse.Namespace) -> None:
     if skipped := len(table.rows) - len(pairs):
         common.say(f"Skipped {skipped:,} row(s) with no true label.")
     truth, predicted = zip(*pairs, strict=True)
+    if set().union(*truth).isdisjoint(set().union(*predicted)):
+        common.say("warning: the columns share no label. Do they spell them in the same way?")
     positive = args.positive and tables.label_key(args.positive)
     print(f"{metrics.fbeta(truth, predicted, args.beta, args.average, positive):.6f}", flush=True)

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -15,7 +14,8 @@ from types import SimpleNamespace
 
 from bs4.dammit import UnicodeDammit
 
-from . import workbook
+from . import headers, workbook
+from .headers import filled, fold
 from .numbers import is_number
 
 LABEL_NAMES = ("label", "labels", "class", "target", "category", "intent")
@@ -24,7 +24,6 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is t
 _SAMPLE = 200
 _FENCE = re.compile(r"```\w*")  # around a table that was pasted from Markdown
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
-Rows = list[tuple[int, list[str]]]  # each with its row number in the file
 
 
 class TableError(ValueError):
@@ -49,11 +48,6 @@ class Table:
 
     def cell_error(self, row: int, column: int, problem: str) -> TableError:
         return TableError(f"row {self.lines[row]}, column {self.name(column)}: {problem}")
-
-
-def fold(text: str) -> str:
-    """Text without the differences that people do not mean: case, spaces and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").casefold().split())
 
 
 def _decoded(content: bytes, encoding: str) -> str:
@@ -94,20 +88,28 @@ def read(
         fitness = partial(_word_fitness, wanted) if named else _fitness
         if named and re.match(r"\w+::\w+::", text):  # as MovieLens separates
             text = text.replace("::", "\t")
-        separator = max(_SEPARATORS, key=lambda mark: (fitness(text, mark), mark != inner))
+        marks = [mark for mark in _SEPARATORS if not mark == inner == " "]
+        separator = max(marks, key=lambda mark: (fitness(text, mark), mark != inner))
         rows = list(_split(text, separator))
-    rows = [row for row in rows if _filled(row[1]) and not _FENCE.fullmatch(row[1][0])]
-    if rows and _TOTAL.fullmatch(fold(next(filter(str.strip, rows[-1][1])))):
+    # In a single column, "" is how a blank cell differs from a blank line.
+    kept = [""] if named and separator and all(len(cells) < 2 for _, cells in rows) else None
+    rows = [
+        (n, cells)
+        for n, cells in rows
+        if cells == kept or filled(cells) and not _FENCE.fullmatch(cells[0])
+    ]
+    name, *sums = [cell for cell in rows[-1][1] if cell.strip()] or [""] if rows else [""]
+    if _TOTAL.fullmatch(fold(name)) and (not named or sums and all(map(is_number, sums))):
         notes.append(f"Skipped row {rows.pop()[0]}, which sums up the others.")
     if not rows:
         raise TableError("the file has no rows")
     label_names = {fold(label_name or ""), *LABEL_NAMES} - {""}
-    header_at, first = _find_header(rows[:_SAMPLE], label_names)
-    if named and (found := _naming(rows[:_SAMPLE], wanted | label_names)) is not None:
-        header_at, first = found, found + 1
-    elif named and header_at is not None and not _heads(rows[header_at : header_at + 5000]):
-        first = header_at
-        header_at = None
+    header_at, first = (
+        headers.among_words(rows, wanted | label_names, _SAMPLE)
+        if named
+        else headers.by_numbers(rows[:_SAMPLE], label_names)
+    )
+    if named and header_at is None:
         notes.append(f"Row {rows[first][0]} is data. If it is a header, give the columns by name.")
     if titles := (first if header_at is None else header_at):
         notes.append(f"Skipped {titles} title row(s) above the table.")
@@ -141,10 +143,6 @@ def read(
     )
 
 
-def _filled(cells: list[str]) -> int:
-    return len([cell for cell in cells if cell.strip()])
-
-
 def extent(cells: list[str]) -> int:
     end = len(cells)
     while end and not cells[end - 1].strip():
@@ -160,7 +158,7 @@ def _sheet(content: bytes, wanted: str | None, notes: list[str]) -> list[list[st
     names = [name for name in sheets if wanted is None or fold(name) == fold(wanted)]
     if not names:
         raise TableError(f"there is no sheet {wanted!r}, only {', '.join(map(repr, sheets))}")
-    name = max(names, key=lambda name: sum(map(_filled, sheets[name])))
+    name = max(names, key=lambda name: sum(map(filled, sheets[name])))
     if len(names) > 1:
         notes.append(f"Read the largest sheet, {name!r}; --sheet chooses another.")
     return sheets[name]
@@ -199,67 +197,16 @@ def _fitness(text: str, separator: str) -> tuple[int, int]:
     return sum(is_number(cell) for cells in rows for cell in cells), len(rows)
 
 
-def _naming(rows: Rows, names: set[str]) -> int | None:
-    """The first row that holds one of the names, and is no one-word title above wider rows."""
-    found = [at for at, (_, cells) in enumerate(rows) if names & set(map(fold, cells))]
-    return min(found, key=lambda at: _filled(rows[at][1]) == 1, default=None)
-
-
-def _heads(rows: Rows) -> bool:
-    """Whether the first row stands apart: words above numbers, or new words above repeated ones."""
-    top, below = rows[0][1], [cells for _, cells in rows[1:]]
-    if not below or any(map(is_number, top)):
-        return False
-    counts = Counter(pair for _, cells in rows for pair in enumerate(cells))
-    repeats = [any(counts[pair] > 1 for pair in enumerate(cells)) for _, cells in rows]
-    numeric = sum(any(map(is_number, cells)) for cells in below)
-    return 2 * numeric > len(below) or (not repeats[0] and sum(repeats) > 0.9 * len(below))
-
-
 def _word_fitness(names: set[str], text: str, separator: str) -> tuple[int, int]:
-    """The right separator frees a name in the header, and splits the most rows equally."""
-    rows = list(islice(_split(text[: 1 << 20], separator, False), _SAMPLE))
-    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    if (at := _naming(rows, names)) is None:
-        return 0, max(widths.values(), default=0)
-    width, below = len(rows[at][1]), [cells for _, cells in rows[at:] if cells]
-    return 1 + (2 * sum(len(cells) <= width for cells in below) > len(below)), widths[width]
-
-
-def _find_header(rows: Rows, label_names: set[str]) -> tuple[int | None, int]:
-    """The header's place, if there is one, and that of the first row of data."""
-    # Lines such as "Source:, lab" are titles too.
-    rows = [(line, [] if cells[0].strip().endswith(":") else cells) for line, cells in rows]
-    numbers = [{i for i, cell in enumerate(cells) if is_number(cell)} for _, cells in rows]
-    counts = Counter(i for found in numbers for i in found)
-    numeric = {i for i, count in counts.items() if 2 * count >= len(rows)}
-    filled = [_filled(cells) for _, cells in rows]
-    usual = sorted(filled)[len(filled) // 2]
-    first = next(
-        (
-            at
-            for at, found in enumerate(numbers)
-            if 2 * len(found & numeric) > len(numeric) and filled[at] >= usual - 1
-        ),
-        min(1, len(rows) - 1) if len(rows) > 1 else 1,
-    )
-    wide = [at for at in range(min(first + 1, len(rows))) if filled[at] >= max(2, usual - 1)]
-    # Columns may be named by numbers, such as years or pandas' 0, 1, 2.
-    for at in reversed(wide):
-        cells = [fold(cell) for cell in rows[at][1] if cell.strip()]
-        if label_names & set(cells) or (
-            len(cells) > 2 and cells == list(map(str, range(len(cells))))
-        ):
-            return at, at + 1
-    damaged = [at for at in range(first) if 2 * len(numbers[at] & numeric) >= len(numeric) > 1]
-    above = [at for at in wide if at < min(damaged, default=first)]
-    # Of several, the first of those that touch each other: any below it are then refused as data.
-    while len(above) > 1 and rows[above[0]][0] + len(above) - 1 != rows[above[-1]][0]:
-        above.pop(0)
-    if above:
-        header = max(above, key=lambda at: filled[at])
-        return header, header + 1
-    return None, min(damaged, default=first)
+    """The right separator frees a name in the header, and splits most rows equally."""
+    rows = [row for row in islice(_split(text[: 1 << 20], separator, False), _SAMPLE) if row[1]]
+    widths = [len(cells) for _, cells in rows]
+    if (at := headers.by_names(rows, names)) is not None:
+        fitting = sum(width <= widths[at] for width in widths[at:])
+        return 1 + (2 * fitting > len(widths) - at), widths.count(widths[at]) * (widths[at] > 1)
+    equal = max(Counter(width for width in widths if width > 1).values(), default=0)
+    # Other marks than tabs also occur in a single column of texts, but not so evenly.
+    return 0, equal * (equal > {"\t": 0, " ": 0.8}.get(separator, 0.6) * len(rows))
 
 
 def _as_text(cell: str) -> str:

@@ -27,6 +27,15 @@ class _Layout:
     skipped: int  # lines above the first vector
 
 
+def _is_words(table: tables.Table, column: int) -> bool:
+    """A column such as "[1.5" or "nan" holds bad numbers, and must not be passed over."""
+    worded = (
+        re.search(r"[^\W\deE]", cell) and tables.fold(cell) not in ("nan", "inf")
+        for cell in table.column(column)
+    )
+    return tables.is_text(table, column) and any(worded)
+
+
 def _layout(
     head: bytes, features: list[str] | None, decimal: str | None, say: Callable[[str], None]
 ) -> _Layout:
@@ -35,18 +44,27 @@ def _layout(
         lines.pop()
     table = tables.read(b"\n".join(lines), ragged=True)
     first, separator = table.lines[0] - 1, table.separator or ","
-    filled = [[cell for cell in row if cell.strip()] for row in table.rows]
-    whole = all(cell.strip().isdecimal() for row in filled for cell in row)
-    for number, line in enumerate(lines[:first]):  # numbers alone are a vector, if a bad one
+    # pandas names its columns 0, 1, 2, and writes a point or an exponent in each number below.
+    for number, line in enumerate(lines[: first + 1]):
         cells = line.decode(errors="replace").strip().split(separator)
-        counting = cells == list(map(str, range(len(cells)))) and len(cells) > 2  # as pandas writes
-        if all(map(numbers.is_number, cells)) and (whole or not counting):
-            first = min(first, number)
-    if len(filled) > 3 and not whole and filled[0] == ["0", "1"]:
-        first += 1
+        below = [
+            cell.strip()
+            for row, at in zip(table.rows, table.lines, strict=True)
+            if at > number + 1
+            for cell in row
+        ]
+        counting = len(cells) > 1 and cells == list(map(str, range(len(cells))))
+        if counting and below and not any(cell.lstrip("-").isdecimal() for cell in below):
+            first = number + 1
+            break
+        if all(map(numbers.is_number, cells)):  # a vector, if a bad one
+            first = number
+            if counting:
+                say(f"warning: line {number + 1} is read as a vector, and not as a header.")
+            break
     width = Counter(map(tables.extent, table.rows)).most_common(1)[0][0]
     if features is None:
-        unused = [i for i in range(width) if tables.is_text(table, i) or tables.is_id(table, i)]
+        unused = [i for i in range(width) if _is_words(table, i) or tables.is_id(table, i)]
         chosen = [i for i in range(width) if i not in unused]
         if unused and chosen:
             say(f"Not used, as text or IDs: column {', '.join(map(table.name, unused))}.")

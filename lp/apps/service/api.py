@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field
 
+from ...tables import fold
 from ..intents import Answer, DamagedModel, Labeller, Topic
 from .analysis import Analysis, analyse
 from .guard import MOST_BYTES, Guard
@@ -83,9 +84,12 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
     @app.put("/models/{name}")
     def train(name: Name, body: Training) -> Model:
         """Answers once the model is stored. Until then, any older one of that name still serves."""
-        labels = [example.label for example in body.examples]
-        if len(set(labels) - {None, ""}) > MOST_CLASSES:
-            raise HTTPException(422, f"a model has at most {MOST_CLASSES} labels")
+        names = {"": ""}  # as in a table, case and spaces make no other label
+        typed = ((example.label or "").strip() for example in body.examples)
+        labels = [names.setdefault(fold(label), label) for label in typed]
+        if not 2 <= len(names) - 1 <= MOST_CLASSES:
+            problem = f"a model needs 2 to {MOST_CLASSES} labels, and there are {len(names) - 1}"
+            raise HTTPException(422, problem)
         if not training.acquire(blocking=False):
             raise HTTPException(409, "another model is being trained: try again when it is done")
         try:

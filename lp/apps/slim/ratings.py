@@ -13,12 +13,28 @@ from ...tables import Table, TableError
 
 
 def _spellings(*words: str) -> tuple[str, ...]:
-    return tuple(word + end for word in words for end in ("", "id", "_id", " id", "_id:token"))
+    ends = [
+        "",
+        "_id:token",
+        *(gap + end for gap in ("", "_", " ", "-") for end in ("id", "name", "title")),
+    ]
+    return tuple(word + end for word in words for end in ends)
 
 
-_USER = _spellings("user", "customer", "visitor", "member", "username")
-_ITEM = _spellings("item", "movie", "film", "product", "book", "song", "title")
-_RATING = ("rating", "ratings", "rating:float", "score", "stars", "count", "weight", "value")
+_USER = _spellings("user", "customer", "visitor", "member")
+_ITEM = _spellings("item", "movie", "film", "product", "book", "song", "title", "isbn", "sku")
+_RATING = (
+    "rating",
+    "book-rating",
+    "user_rating",
+    "ratings",
+    "rating:float",
+    "score",
+    "stars",
+    "count",
+    "weight",
+    "value",
+)
 NAMES = _USER + _ITEM + _RATING
 _TIMESTAMP = 1e8
 
@@ -44,9 +60,10 @@ def interpret(
     """A row with no item names a user who has no history."""
     if len(table.header) < 2:
         raise TableError("each row needs a user and an item")
+    by_place = not set(map(tables.fold, table.header)) & set(_USER + _ITEM)
     columns = [
-        tables.choose(table, user, _USER, "--user-column", 0),
-        tables.choose(table, item, _ITEM, "--item-column", 1),
+        tables.choose(table, user, _USER, "--user-column", 0 if by_place else None),
+        tables.choose(table, item, _ITEM, "--item-column", 1 if by_place else None),
     ]
     named = any(tables.fold(title) in _RATING for title in table.header)
     if not implicit and (rating or named or (len(table.header) > 2 and not table.has_header)):
@@ -70,6 +87,8 @@ def interpret(
         f"Users: column {table.name(columns[0])}. Items: column {table.name(columns[1])}. "
         f"Ratings: {rating}."
     ]
+    if not (implicit or columns[2:]) and len(table.header) > 2:
+        notes.append("If another column holds ratings, name it with --rating-column.")
     if repeated := int((~last).sum()):
         notes.append(f"{repeated:,} row(s) repeat a user and an item. The last of each counts.")
     return Ratings(A, users.tolist(), items.tolist(), rows[len(people) :].tolist(), notes)

@@ -176,17 +176,18 @@ class Word2Vec(BaseEstimator):
         return [(self.words_[row], float(cosines[row])) for row in best]
 
     def transform(self, token_lists: Iterable[Iterable[str]]) -> np.ndarray:
-        """A unit vector for each list: its words' mean, common ones counting less; or zeros."""
+        """A unit vector for each list, or zeros: its words' weighted mean, less the corpus's."""
         check_is_fitted(self)
         rows, ends = list[int](), [0]
         for number, tokens in enumerate(token_lists):
             rows += [self._rows[token] for token in listed(tokens, number) if token in self._rows]
             ends.append(len(rows))
-        weights = _COMMON / (_COMMON + self.counts_[rows] / self.counts_.sum())
-        bag = sp.csr_array(
-            (weights.astype(np.float32), rows, ends), (len(ends) - 1, len(self._rows))
-        )
-        return normalize(bag @ self.vectors_) if len(ends) > 1 else self.vectors_[:0]
+        shares = self.counts_ / self.counts_.sum()
+        weights = (_COMMON / (_COMMON + shares)).astype(np.float32)
+        bag = sp.csr_array((weights[rows], rows, ends), (len(ends) - 1, len(self._rows)))
+        usual = (shares * weights / (shares @ weights)).astype(np.float32) @ self.vectors_
+        vectors = bag @ self.vectors_ - np.outer(bag.sum(axis=1), usual)
+        return normalize(vectors) if len(vectors) else vectors
 
     def save(self, path: str | Path) -> None:
         """Write the word2vec text format: the two sizes, then a word and its numbers a line."""

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import tempfile
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -26,14 +25,17 @@ def serving(*options: object, token: str = "") -> Iterator[httpx.Client]:
         processes.labelprop("serve", "--port", 0, *options),
         os.environ | {"LP_TOKEN": token},
     )
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server,
+        ThreadPoolExecutor() as pool,
+    ):
         try:
-            said, found = "", None
-            while not found and server.stderr and (line := server.stderr.readline()):
+            said, found, lines = "", None, server.stderr or iter(list[str]())
+            while not found and (line := next(lines, "")):
                 said, found = said + line, re.search(r"Serving (\S+)/docs", line)
             if not found:
                 raise RuntimeError(f"the server did not start: {said}")
-            threading.Thread(target=list, args=[server.stderr], daemon=True).start()  # drains it
+            pool.submit(list, lines)  # a full pipe would stop the server
             with httpx.Client(base_url=found[1], timeout=600, trust_env=False) as client:
                 yield client
         finally:

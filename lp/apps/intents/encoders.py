@@ -25,10 +25,15 @@ _LSA_SHARE = 0.4  # beside a pretrained encoder, which blurs the pool's own key 
 
 
 def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     files = ["onnx/model.onnx", "model.onnx", "tokenizer.json", "1_Pooling/config.json"]
     try:
+        model, tokens = (
+            try_to_load_from_cache(name, file, revision=revision) for file in files[::2]
+        )
+        if isinstance(model, str) and isinstance(tokens, str):  # the hub need not be asked again
+            return Path(tokens).parent
         return Path(snapshot_download(name, revision=revision, allow_patterns=files))
     except Exception as error:  # the hub's errors share no narrower base
         raise OSError(

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -159,7 +160,9 @@ def test_defaults_follow_the_machine(monkeypatch):
 
 def test_compiled_code_is_keyed_by_the_whole_package():
     cache = weights._row_tasks._cache
-    assert compiler._source_digest() in cache._index_key((), weights._row_tasks.targetctx.codegen())
+    digest = compiler._source_digest(Path(weights.__file__).parent)
+    assert digest != compiler._source_digest(Path(weights.__file__).parents[1] / "apps/slim")
+    assert digest in cache._index_key((), weights._row_tasks.targetctx.codegen())
 
 
 OTHER_PROCESSOR = """

@@ -93,7 +93,9 @@ def labelled_table(
     X: np.ndarray, model: Any, labelled: np.ndarray, classes: list[str], features: list[str]
 ) -> Figure:
     """The command's picture. Users' names are drawn as they are, never as mathematics."""
-    figure = Figure((7, 5), layout="constrained")
+    columns = 1 + min(len(classes), len(_PALETTE)) // 20
+    legend_width = columns * (0.6 + 0.075 * min(24, max(map(len, classes))))  # inches
+    figure = Figure((6 + legend_width, 5), layout="constrained")
     axes, points = figure.subplots(), project(X)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1)
@@ -118,7 +120,7 @@ def labelled_table(
         ["?"] * len(shown),
         loc="outside right upper",
         frameon=False,
-        ncols=1 + len(shown) // 20,
+        ncols=columns,
     )
     for text, name in zip(legend.get_texts(), shown, strict=True):
         text.set(text=name if len(name) <= 24 else name[:23] + "…", parse_math=False)

@@ -1,68 +1,73 @@
 # Each target sets itself up: in the active environment if there is one, or else in .venv.
 # Conda's base environment does not count as a choice.
-ACTIVE := $(or $(VIRTUAL_ENV),$(if $(filter-out base,$(CONDA_DEFAULT_ENV)),$(CONDA_PREFIX)))
+CONDA := $(if $(filter-out base,$(CONDA_DEFAULT_ENV)),$(CONDA_PREFIX))
+ACTIVE := $(or $(VIRTUAL_ENV),$(CONDA))
 PREFIX := $(or $(ACTIVE),.venv)
-PYTHON ?= python3
-RUN := "$(PREFIX)/bin/python" -m
+
+ifeq ($(OS),Windows_NT)
+PROGRAM := $(if $(VIRTUAL_ENV)$(if $(CONDA),,own),Scripts/python.exe,python.exe)
+ANY_PYTHON := python
+else
+PROGRAM := bin/python
+# Within the project, pyenv starts nothing unless it has the version in .python-version.
+ANY_PYTHON := $(or $(shell cd / && python3 -c 'import sys; print(sys.executable)' 2>/dev/null),python3)
+endif
+
+RUN := "$(PREFIX)/$(PROGRAM)" -m
+INSTALL := @"$(if $(ACTIVE),$(PREFIX)/$(PROGRAM),$(or $(PYTHON),$(ANY_PYTHON)))" \
+	tools/environments.py --active="$(ACTIVE)" --python="$(PYTHON)"
 
 # Keep compiled code out of the source tree.
 export NUMBA_CACHE_DIR ?= $(CURDIR)/build/numba
 export PYTHONDONTWRITEBYTECODE := 1
 
-# $(call install,EXTRAS) runs pip unless this environment already has them for this checkout.
-define install
-	@test -x "$(PREFIX)/bin/python" || $(PYTHON) -m venv .venv
-	@stamp="$(PREFIX)/.lp-$(1)"; wanted="$(CURDIR) $$(cksum < pyproject.toml)"; \
-	if [ "$$(cat "$$stamp" 2>/dev/null)" != "$$wanted" ]; then \
-	    echo "Installing lp[$(1)] into $(PREFIX)"; \
-	    $(RUN) pip install --quiet --editable ".[$(1)]" && echo "$$wanted" > "$$stamp"; \
-	fi
-endef
-
-.PHONY: report html lab test lint bench apps peers record gpu test-gpu
+.PHONY: report html lab test lint bench apps peers record gpu test-gpu test-gensim
 
 report:
-	$(call install,report)
+	$(INSTALL) report
 	@$(RUN) lp.report $(if $(filter-out 0,$(QUICK)),quick,full)
 
 html:
-	$(call install,report)
+	$(INSTALL) report
 	@$(RUN) lp.report html
 
 lab:
-	$(call install,report)
+	$(INSTALL) report
 	$(RUN) jupyterlab notebooks/explorer.ipynb $(LAB_OPTIONS)
 
 test:
-	$(call install,test)
+	$(INSTALL) test
 	$(RUN) pytest $(TEST_OPTIONS)
 
 lint:
-	$(call install,test)
+	$(INSTALL) test
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
 
 bench:
-	$(call install,bench)
+	$(INSTALL) bench
 	@$(RUN) lp.report.bench $(ONLY)
 
 apps:
-	$(call install,apps)
+	$(INSTALL) apps $(if $(filter word2vec,$(or $(ONLY),word2vec)),gensim)
 	@$(RUN) lp.report.apps $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
 
 peers:
-	$(call install,bench)
+	$(INSTALL) bench
 	@$(RUN) lp.report peers
 
 record:
-	$(call install,report)
+	$(INSTALL) report
 	@$(RUN) lp.report record
+
+test-gensim:
+	$(INSTALL) test gensim
+	$(RUN) pytest -m gensim tests/test_word2vec.py $(TEST_OPTIONS)
 
 # In Triton's interpreter where there is no GPU.
 test-gpu:
-	$(call install,test)
-	$(call install,gpu)
+	$(INSTALL) test gpu
 	$(RUN) pytest tests/test_gpu.py $(TEST_OPTIONS)
 
 gpu: test-gpu

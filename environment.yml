@@ -5,7 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14  # or later; onnxruntime, for the sentence encoder, has no build for 3.15
   - pip
   - make
   - pip:

@@ -28,4 +28,5 @@ def replacing(path: str | Path) -> Iterator[Path]:
 
 def write_text(path: str | Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        # Line ends stay as they are: Windows would turn "\r\n" into "\r\r\n".
+        draft.write_text(text, encoding="utf-8", newline="")

@@ -1,10 +1,13 @@
 """Every sweep grid of the report: for each notebook, in order, the parameters that it is given.
 
-Thread counts follow the machine's cores, and block sizes its caches.
+Thread counts follow the machine's cores, block sizes its caches, and matrices its memory.
 """
 
 from lp.kernels import machine, tuning
 from lp.report import samples
+
+LEAST_MEMORY = 0.8e9
+KERNEL_MEMORY = 0.45e9
 
 
 def accuracy_cases(sets, quick=False):
@@ -22,10 +25,30 @@ def peer_grids(sets):
     return {"peers": {"cases": accuracy_cases(sets), "draws": 20}}
 
 
+def memory_for_matrices():
+    """The bytes that are left beside a notebook's kernel and its libraries."""
+    available = machine.available_memory()
+    if available < LEAST_MEMORY:
+        raise MemoryError(
+            f"The report needs {LEAST_MEMORY / 1e9:.1f} GB of free memory, and there is "
+            f"{available / 1e9:.1f} GB. `make html` builds it from the stored measurements."
+        )
+    return 0.85 * available - KERNEL_MEMORY
+
+
 def grids(sets, quick):
     def either(full, short):
         return short if quick else full
 
+    def most_rows(wanted, row_bytes):
+        return min(wanted, int(room / row_bytes) // 64 * 64)
+
+    def fitting(sizes, copies):
+        """The sizes at which this many square matrices fit, and the largest size that does."""
+        largest = int((room / (8 * copies)) ** 0.5) // 100 * 100
+        return sorted({min(size, largest) for size in sizes})
+
+    room = memory_for_matrices()
     cores, caches = machine.cores(), machine.caches()
     powers = [2**power for power in range(cores.bit_length())]
     threads = sorted({*powers[:-4:-1], 1, cores, cores + 1, 2 * cores, 4 * cores})
@@ -33,6 +56,7 @@ def grids(sets, quick):
     blocks = [int(model * 2.0**power) for power in range(-5, 5, either(1, 2))]
     # Large enough that 31 columns of F overflow L2 several times.
     inner = min(16_000, max(4_000, 6 * caches.l2 // (8 * 31) // 1000 * 1000))
+    copies = len(blocks) + 3  # of P, which is packed once for each block size
     timed = {"threads": cores, "rounds": either(5, 1)}
 
     return {
@@ -76,15 +100,19 @@ def grids(sets, quick):
             "sizes": [size for size in blocks if size >= 4],
             "cases": {
                 "loops": [128, either(inner, 4000), 31],
-                "narrow": [either(1536, 256), either(inner, 4000), 31],
-                "wide": [either(1024, 128), 4096, 512],
+                "narrow": [
+                    most_rows(either(1536, 256), 8 * inner * copies),
+                    either(inner, 4000),
+                    31,
+                ],
+                "wide": [most_rows(either(1024, 128), 8 * 4096 * 2 * copies), 4096, 512],
             },
             "threads": cores,
             "rounds": either(25, 1),
         },
         "against_blas": timed
         | {
-            "sizes": either([788, 3100, 6000, 12_000], [788, 2000]),
+            "sizes": fitting(either([788, 3100, 6000, 12_000], [788, 2000]), copies=2.2),
             "classes": either([2, 7, 15, 31], [2, 31]),
             "wide": [either(3100, 1000), 512],
         },
@@ -93,7 +121,10 @@ def grids(sets, quick):
             "rbf": either([500, 1000, 2000, 4000, 8000, 16_000, 32_000], [250, 500, 1000]),
             "knn": either([2000, 5000, 20_000, 50_000, 200_000], [1000, 2000, 4000]),
             "largest": {
-                "rbf": {"SciPy recipe": 8000, "scikit-learn": either(2000, 1000)},
+                "rbf": {
+                    "SciPy recipe": fitting([8000], copies=1.5)[0],
+                    "scikit-learn": either(2000, 1000),
+                },
                 "knn": {"scikit-learn": either(20_000, 2000)},
             },
             "alpha": 0.5,

@@ -1,4 +1,6 @@
 import os
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,7 +9,6 @@ import pytest
 from hypothesis import settings
 
 import lp
-from lp.report.explorer.browser import CHROMIUM, chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -29,8 +30,20 @@ def shape_set(request):
         pytest.skip(str(error))
 
 
+@pytest.fixture(scope="session")
+def best_encoder():
+    """The sentence encoder, or LSA on a Python that cannot run it."""
+    from lp.apps.intents import encoders
+
+    return (
+        "lsa" if sys.version_info >= (3, 15) and not find_spec("onnxruntime") else encoders.DEFAULT
+    )
+
+
 @pytest.fixture(scope="module")
 def browser():
+    from lp.report.explorer.browser import CHROMIUM, chromium
+
     if not CHROMIUM and not os.environ.get("CI"):
         pytest.skip("needs chromium on PATH, or LP_CHROMIUM")
     with chromium() as running:

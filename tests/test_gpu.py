@@ -122,7 +122,9 @@ def test_weak_ties_keep_the_tolerance():
     X, y = lp.datasets.load("Flame")
     assert_same_fit(X[::2], lp.datasets.hide_labels(y[::2], per_class=1), bandwidth=0.22)
     for bandwidth in (1e-40, 1e40):
-        with warnings.catch_warnings(action="ignore"):  # unreached points, and overflow
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # unreached points, and overflow
             assert_same_fit(*problem(30), bandwidth=bandwidth)
 
 

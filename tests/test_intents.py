@@ -5,7 +5,9 @@ import io
 import json
 import pickle
 import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import fsspec
 import numpy as np
@@ -23,7 +25,9 @@ from lp.apps.intents import DamagedModel, Labeller, encoders, learning, storage
 
 
 @pytest.fixture(scope="module")
-def pretrained():
+def pretrained(best_encoder):
+    if best_encoder == "lsa":
+        pytest.skip("the sentence encoder needs onnxruntime, which has no build for this Python")
     return Labeller().fit(TEXTS, LABELS)
 
 
@@ -170,11 +174,21 @@ def test_s3(by_words, monkeypatch):
         server.stop()
 
 
-def test_the_commands(labelprop):
+def test_a_python_with_no_onnxruntime_is_told_the_cause(labelprop, monkeypatch):
+    monkeypatch.setattr(encoders, "sys", SimpleNamespace(version_info=(3, 15, 1)))
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    encoders.pretrained.cache_clear()
+    done = labelprop("train", "text,label\nup,a\ndown,b\n", "-m", "help")
+    assert done.status == 1 and "no build for Python 3.15" in done.err and '"lsa"' in done.err
+
+
+def test_the_commands(labelprop, best_encoder):
     csv.writer(file := io.StringIO(), delimiter=";").writerows(
         [("Text", "Intent"), *zip(TEXTS, LABELS, strict=True)]
     )
-    done = labelprop("train", file.getvalue(), "-m", "help", "-o", "out.csv")
+    done = labelprop(
+        "train", file.getvalue(), "-m", "help", "-o", "out.csv", "--encoder", best_encoder
+    )
     assert done.status == 0 and "New topic, 30 rows: " in done.err
     rows = list(csv.DictReader(io.StringIO(Path("out.csv").read_text())))
     assert rows[35]["predicted_label"] == "'=fee" and "pizza" in rows[-1]["new_topic"]

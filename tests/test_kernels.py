@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -12,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lp.kernels import BACKENDS, compiler, machine, prepare, rows, tuning, weights
+from lp.kernels import BACKENDS, machine, prepare, rows, tuning, weights
 from lp.kernels.matrix_free import RbfTiles
 from lp.kernels.sparse import Sparse
 
@@ -156,13 +155,6 @@ def test_defaults_follow_the_machine(monkeypatch):
     monkeypatch.setattr(tuning, "caches", lambda: machine.Caches(l1=4 * machine.caches().l1))
     assert tuning.block_size(float) > 3 * usual
     assert tuning.rows_per_task(2000, 16, float) < tuning.rows_per_task(2000, 2, float)
-
-
-def test_compiled_code_is_keyed_by_the_whole_package():
-    cache = weights._row_tasks._cache
-    digest = compiler._source_digest(Path(weights.__file__).parent)
-    assert digest != compiler._source_digest(Path(weights.__file__).parents[1] / "apps/slim")
-    assert digest in cache._index_key((), weights._row_tasks.targetctx.codegen())
 
 
 OTHER_PROCESSOR = """

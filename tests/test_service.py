@@ -16,8 +16,8 @@ def store(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def client(store):
-    with serving("--store", store) as running:
+def client(store, best_encoder):
+    with serving("--store", store, "--encoder", best_encoder) as running:
         assert running.get("/models").json() == []
         trained = running.put("/models/help", json=TRAINING).json()
         assert trained["labels"] == ["=fee", "card", "login"] and len(trained["new_topics"]) == 1

@@ -2,17 +2,19 @@
 
 import io
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_expit
 from scipy.stats import chisquare
+from sklearn.preprocessing import normalize
 
 from lp.apps.word2vec import Word2Vec, corpus, model, sampling, training
+from lp.report.apps.word2vec import gensim
 
 TOPICS = [[f"{topic}{i}" for i in range(10)] for topic in ("é", "b", "c")]
 SENTENCES = [np.random.default_rng(n).choice(TOPICS[n % 3], 12).tolist() for n in range(900)]
@@ -102,17 +104,34 @@ def test_memory_does_not_grow_with_the_corpus(fitted, monkeypatch):
     assert peak < 2_000_000  # the corpus as numbers is 9 MB
 
 
-def test_gensim_loads_the_file_and_agrees(fitted, tmp_path):
+def test_the_file_and_the_queries_match_plain_numpy(fitted, tmp_path):
     fitted.save(tmp_path / "words.txt")
-    theirs = KeyedVectors.load_word2vec_format(tmp_path / "words.txt")
-    assert_array_equal(theirs[fitted.words_], fitted.vectors_)
-    pairs = [
-        (fitted.nearest("é1", 99), theirs.most_similar("é1", topn=99)),
-        (fitted.analogy("b1", "c1", "b2", 3), theirs.most_similar(["c1", "b2"], ["b1"], 3)),
-    ]
-    for ours, expected in pairs:
-        assert dict(ours) == pytest.approx(dict(expected), abs=1e-5)
+    header, *lines = map(str.split, (tmp_path / "words.txt").read_text("utf-8").splitlines())
+    assert header == ["30", "20"] and [line[0] for line in lines] == list(fitted.words_)
+    assert_array_equal(np.array([line[1:] for line in lines], np.float32), fitted.vectors_)
+    unit = dict(zip(fitted.words_, normalize(fitted.vectors_), strict=True))
+    for ours, asked, direction in (
+        (fitted.nearest("é1", 99), {"é1"}, unit["é1"]),
+        (
+            fitted.analogy("b1", "c1", "b2", 99),
+            {"b1", "c1", "b2"},
+            unit["c1"] + unit["b2"] - unit["b1"],
+        ),
+    ):
+        direction = direction / np.linalg.norm(direction)
+        expected = {word: unit[word] @ direction for word in unit.keys() - asked}
+        assert dict(ours) == pytest.approx(expected, abs=1e-5)
         assert (np.diff([cosine for _, cosine in ours]) <= 0).all()
+
+
+@pytest.mark.gensim
+def test_gensim_loads_the_file_and_agrees(fitted, tmp_path):
+    fitted.save(file := tmp_path / "words.txt")
+    assert gensim("read", file=file) == {word: fitted[word].tolist() for word in fitted.words_}
+    nearest = gensim("most_similar", file=file, positive="é1", topn=99)
+    assert dict(fitted.nearest("é1", 99)) == pytest.approx(nearest, abs=1e-5)
+    analogy = gensim("most_similar", file=file, positive=["c1", "b2"], negative=["b1"], topn=3)
+    assert dict(fitted.analogy("b1", "c1", "b2", 3)) == pytest.approx(analogy, abs=1e-5)
 
 
 def test_bad_input(fitted, tmp_path):
@@ -137,4 +156,4 @@ def test_the_command(labelprop, fitted, file, header, monkeypatch):
     vectors = np.loadtxt(io.StringIO(done.out), delimiter=",")
     assert ((vectors[:900] @ vectors[:3].T).argmax(axis=1) == np.arange(900) % 3).all()
     assert not vectors[900].any() and f"row {902 + bool(header)} has no kept word" in done.err
-    assert "Loss by epoch" in done.err and len(KeyedVectors.load_word2vec_format("w.txt")) == 30
+    assert "Loss by epoch" in done.err and Path("w.txt").read_text("utf-8").startswith("30 20\n")

@@ -3,18 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import Any
 
+from ..extras import require
 from ..graphs.backend import Backend
-
-
-def require(option: str, extra: str, *modules: str) -> None:
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise ImportError(
-            f"{option} needs {' and '.join(missing)}: "
-            f'run pip install ".[{extra}]" in lp\'s source folder'
-        )
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from .common import say
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="labelprop", description="Label propagation.")
-    parser.add_argument("--version", action="version", version=version("lp"))
+    parser.add_argument("--version", action="version", version=version("label-propagation"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (label, embed, cluster, score, recommend, intents, serve):
         module.register(commands)

@@ -96,7 +96,7 @@ def _fit(args: argparse.Namespace, X: Any, codes: Any) -> Any:
         if args.spreading is None
         else LabelSpreading(alpha=args.spreading, **options)
     )
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         model.fit(X, codes)
     for warning in caught or ():
         if warning.category is not UnreachedWarning:
@@ -188,6 +188,8 @@ def _label(args: argparse.Namespace) -> None:
 
             names = [table.header[i] for i in points.features] or ["text"] * X.shape[1]
             figure = labelled_table(X, model, given >= 0, classes, names)
-            with warnings.catch_warnings(action="ignore"):  # about glyphs that the font lacks
+            with warnings.catch_warnings(
+                action="ignore", category=UserWarning
+            ):  # about glyphs that the font lacks
                 figure.savefig(drafts.enter_context(replacing(args.plot)), dpi=150)
         drafts.enter_context(common.writing(args.output)).write(text)

@@ -30,7 +30,7 @@ def register(commands: Any) -> None:
 
 
 def _serve(args: argparse.Namespace) -> None:
-    from ..backends import require
+    from ..extras import require
 
     require("serve", "serve", *_MODULES)
     from ..apps.service.guard import is_loopback

@@ -10,7 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigh
 
-from ..kernels.threads import blas_threads, map_tasks
+from ..kernels.blas_limits import blas_threads
+from ..kernels.threads import map_tasks
 from ..progress import Progress
 from .brute_force import Shortlists, rank, shortlist
 

@@ -53,7 +53,7 @@ class Graph:
         """Whether `size` more bytes fit where `run` works."""
         return fits_in_memory(size)
 
-    def run(self, job: Callable[["Graph", Progress], Any], progress: Progress) -> Any:
+    def run(self, job: Callable[[Graph, Progress], Any], progress: Progress) -> Any:
         """Call `job`, which needs `rows`, in a process that may hold them."""
         return job(self, progress)
 

@@ -6,10 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
+from ..kernels.blas_limits import blas_threads
 from ..kernels.compiler import jit
 from ..kernels.insertion import LANES, insert
 from ..kernels.microkernel import round_up
-from ..kernels.threads import blas_threads, map_tasks
+from ..kernels.threads import map_tasks
 from ..progress import Progress
 
 _QUERIES, _POINTS = 256, 2048  # a block of products stays in the last-level cache

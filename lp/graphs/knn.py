@@ -75,7 +75,7 @@ class AutomaticRule:
     sharpness: float
 
     @classmethod
-    def fit(cls, distances: np.ndarray) -> "AutomaticRule":
+    def fit(cls, distances: np.ndarray) -> AutomaticRule:
         scales = own_scales(distances)
         scales = np.maximum(scales, 1e-9 * default_bandwidth(distances))
         return cls(scales, 4 * np.sqrt(intrinsic_dimension(distances)))

@@ -18,7 +18,7 @@ class Space:
     scale: float  # a power of two, so exact, that keeps squares from overflow and underflow
 
     @classmethod
-    def fit(cls, X: Any, metric: str, largest: float) -> "Space":
+    def fit(cls, X: Any, metric: str, largest: float) -> Space:
         dense = not sp.issparse(X) or X.shape[1] <= _NARROW or X.nnz > 0.2 * X.shape[0] * X.shape[1]
         extreme = largest > 0 and not 1e-10 < largest < 1e10
         return cls(metric == "cosine", dense, 2.0 ** -np.frexp(largest)[1] if extreme else 1.0)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .blas_limits import blas_threads
 from .operator import Stored
-from .threads import blas_threads
 
 
 class Blas(Stored):

@@ -1,34 +1,13 @@
 """One way to compile: serial, free of the GIL, and cached on disk."""
 
-import hashlib
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, event
-
-
-@cache
-def _source_digest(home: Path) -> str:
-    package = Path(__file__).parent.parent
-    digest = hashlib.sha256()
-    for folder in sorted({home, *(package / name for name in ("kernels", "graphs", "solvers"))}):
-        for file in sorted(folder.glob("*.py")):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
-
-
-class _PackageCache(caching.FunctionCache):
-    """Numba's own cache misses a change to a callee in another file."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        home = Path(self._py_func.__code__.co_filename).parent
-        return (*super()._index_key(sig, codegen), _source_digest(home))
+from numba.core import event
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -40,8 +19,11 @@ def jit(function: Callable[..., Any]) -> Any:
         fastmath={"contract", "reassoc"},
         no_cfunc_wrapper=True,
     )
-    with suppress(RuntimeError):  # no cache folder is writable: compile in each process
-        compiled._cache = _PackageCache(function)
+    # If no cache folder is writable, or Numba's private parts have moved, each process compiles.
+    with suppress(Exception):
+        from .compile_cache import attach
+
+        attach(compiled, function)
     return compiled
 
 

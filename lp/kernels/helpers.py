@@ -44,7 +44,7 @@ def _poll(counts: np.ndarray, now: np.ndarray, finished_one: bool) -> None:
 class Helper:
     """Belongs to one caller from `take()` until it is put back in `idle`."""
 
-    idle: list["Helper"] = []
+    idle: list[Helper] = []
 
     def __init__(self) -> None:
         self.jobs: SimpleQueue[tuple[Future[None], Callable[[], None]]] = SimpleQueue()
@@ -54,7 +54,7 @@ class Helper:
         threading.Thread(target=self._serve, name="lp", daemon=True).start()
 
     @classmethod
-    def take(cls) -> "Helper":
+    def take(cls) -> Helper:
         try:
             return cls.idle.pop()
         except IndexError:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from numba.core import codegen, config
+import numba
+from llvmlite import binding
 
 CACHE_LINE = 64
 
@@ -73,10 +74,20 @@ def processor() -> str:
     return platform.processor() or platform.machine()
 
 
+def _target_features() -> list[str]:
+    """The host's, unless Numba's settings say otherwise."""
+    settings = vars(numba.config)
+    if (chosen := settings.get("CPU_FEATURES")) is not None:
+        return chosen.split(",")
+    with suppress(RuntimeError):  # LLVM cannot read them on every system
+        if settings.get("ENABLE_AVX", True):
+            return binding.get_host_cpu_features().flatten().split(",")
+    return []
+
+
 @cache
 def registers() -> Registers:
-    features = vars(config)["CPU_FEATURES"]
-    enabled = (codegen.get_host_cpu_features() if features is None else features).split(",")
+    enabled = _target_features()
     if "+avx512f" in enabled:
         return Registers("AVX-512", 64, 32)
     if "+avx" in enabled:

@@ -178,7 +178,7 @@ class Symmetric(Kernel):
         self.rows_per_task = -(-rows // threads)
         self.tile_work = 0 if points is None else TILE * TILE * (20 + points.left.shape[1])
 
-    def stored(self) -> "Symmetric":
+    def stored(self) -> Symmetric:
         """This matrix-free operator with its tiles made once and kept."""
         tiles = empty_streams(len(self.pairs) * QUARTER, self.dtype)
         work = self.tile_work * len(self.pairs)

@@ -5,24 +5,17 @@ numbers from a shared counter until none is left, so a task costs one atomic add
 Numba's own threading layers, this survives both concurrent callers and a fork.
 """
 
-import os
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
-from threadpoolctl import ThreadpoolController
 
 from .compiler import jit
 from .helpers import Helper
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @intrinsic
@@ -68,7 +61,7 @@ def run_tasks(
         Helper.idle += helpers
 
 
-def map_tasks(
+def map_tasks[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> list[Result]:
     """`function` of each item, for coarse tasks that spend their time outside the GIL."""
@@ -83,48 +76,3 @@ def map_tasks(
 
     run_tasks(drain, len(work), threads)
     return results
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (SciPy loads its own copy of BLAS)
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _BlasLimit:
-    """BLAS's thread count is process-wide: the first caller in sets it, the last out restores."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.restore = ExitStack()
-
-
-_limit = _BlasLimit()
-
-
-@contextmanager
-def blas_threads(count: int) -> Iterator[None]:
-    """Limit BLAS. Its idle threads spin after a call, and would take cores from ours."""
-    limit = _limit
-    with limit.lock:
-        if limit.users == 0:
-            limit.restore.enter_context(_blas().limit(limits=count))
-        limit.users += 1
-    try:
-        yield
-    finally:
-        with limit.lock:
-            limit.users -= 1
-            if limit.users == 0:
-                limit.restore.close()
-
-
-def _forget_parent() -> None:
-    global _limit
-    _limit = _BlasLimit()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent)

@@ -19,5 +19,5 @@ parser.add_argument("job", choices=JOBS)
 gc.set_threshold(500_000)  # as in the notebooks' kernels
 try:
     print(f"Wrote {JOBS[parser.parse_args().job]()}")
-except runner.NotebookFailed as error:
+except (runner.NotebookFailed, MemoryError) as error:
     sys.exit(f"\n{error}\nThe last report is unchanged.")

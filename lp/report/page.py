@@ -28,7 +28,7 @@ def _document(title: str, body: str, kind: str) -> str:
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<link rel="icon" href="data:,"><title>{html.escape(title)}</title>'
-        f"<style>{''.join(css)}\n{(_ASSETS / 'report.css').read_text()}</style></head>"
+        f"<style>{''.join(css)}\n{(_ASSETS / 'report.css').read_text('utf-8')}</style></head>"
         f'<body><main class="{kind}">{body}</main></body></html>\n'
     )
 
@@ -55,7 +55,7 @@ def _slider(table: Path) -> str:
     }
     return (
         (_ASSETS / "spreading.html")
-        .read_text()
+        .read_text("utf-8")
         .replace("FRAMES", json.dumps(frames, separators=(",", ":")))
     )
 

@@ -1,6 +1,7 @@
 """A folder of measurements and the figures drawn from them."""
 
 import json
+import os
 import platform
 import shutil
 from dataclasses import asdict
@@ -11,12 +12,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_info
 
 from ..files import replacing, write_text
+from ..kernels import machine, microkernel
 
-_PACKAGES = ("lp", "numpy", "scipy", "numba", "scikit-learn")
+_PACKAGES = ("label-propagation", "numpy", "scipy", "numba", "scikit-learn")
 
 
 @cache
@@ -29,16 +33,27 @@ def gpu() -> str | None:
     return torch.cuda.get_device_name() if torch.cuda.is_available() else None
 
 
+def describe_blas() -> dict[str, Any]:
+    """NumPy's BLAS library, its build, and the most threads that it may use."""
+    if np.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "accelerate":
+        limit = os.environ.get("VECLIB_MAXIMUM_THREADS")  # threadpoolctl cannot see Accelerate
+        return {
+            "blas": "Accelerate",
+            "blas_build": f"of macOS {platform.mac_ver()[0]}",
+            "blas_threads": int(limit) if limit else None,
+        }
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    pool: dict[str, Any] = max(pools, key=lambda pool: "numpy" in pool["filepath"], default={})
+    return {
+        "blas": {"openblas": "OpenBLAS", "mkl": "MKL"}.get(pool.get("internal_api", ""), "BLAS"),
+        "blas_build": f"{pool.get('version', '?')}, kernel {pool.get('architecture', '?')}",
+        "blas_threads": pool.get("num_threads"),
+    }
+
+
 @cache
 def environment() -> dict[str, Any]:
     """What a timing depends on, besides its parameters."""
-    from threadpoolctl import threadpool_info
-
-    from ..kernels import machine, microkernel
-
-    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
-    blas: dict[str, str] = max(pools, key=lambda pool: "numpy" in pool["filepath"], default={})
-    name = {"openblas": "OpenBLAS", "mkl": "MKL"}.get(blas.get("internal_api", ""), "BLAS")
     return {
         "processor": machine.processor(),
         "system": f"{platform.system()} {platform.machine()}",
@@ -47,8 +62,7 @@ def environment() -> dict[str, Any]:
         "caches": asdict(machine.caches()),
         "vectors": machine.registers().name,
         "tile": [microkernel.panel_height(float), microkernel.TILE_WIDTH],
-        "blas": name,
-        "blas_build": f"{blas.get('version', '?')}, kernel {blas.get('architecture', '?')}",
+        **describe_blas(),
         "versions": {"Python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         "date": f"{datetime.now(UTC):%Y-%m-%d}",
     }
@@ -60,7 +74,8 @@ class Results:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        write_text(self.folder / f"{name}.csv", table.to_csv(index=False, float_format="%.6g"))
+        text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+        write_text(self.folder / f"{name}.csv", text)
         return table
 
     def __getitem__(self, name: str) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import replacing, write_text
+from ..kernels import machine
 from . import page
 
 NOTEBOOKS, FIGURES, BUILD, REPORT = map(Path, ("notebooks", "figures", "build", "report.md"))
@@ -31,6 +32,8 @@ def execute(grids: dict[str, dict[str, Any]], source: Path, staging: Path) -> No
     import papermill
     from traitlets.config import Config
 
+    # The only way to give Apple's BLAS a number of threads. Each kernel reads it as it starts.
+    os.environ["VECLIB_MAXIMUM_THREADS"] = str(machine.cores())
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
     for number, (name, parameters) in enumerate(grids.items(), 1):

@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn import datasets as sk
 from sklearn.preprocessing import scale
 
 from .. import datasets
 from ..estimator import LabelPropagation
-from ..kernels.weights import blocked_gemm
 
 Data = tuple[np.ndarray, np.ndarray]
 
@@ -69,7 +69,7 @@ def accuracy(predicted: np.ndarray, y: np.ndarray, partial: np.ndarray) -> float
 
 def fit(X: Any, partial: np.ndarray, model: Any = None, **options: Any) -> Any:
     """Fit lp with `options`, or a peer's `model`. Sweeps visit settings that rightly warn."""
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         return (model or LabelPropagation(**options)).fit(X, partial)
 
 
@@ -83,8 +83,11 @@ def blobs(size: int, features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 def transitions(size: int, rows: int | None = None) -> np.ndarray:
     """A real P, or its first rows. It has no zeros or subnormals, which would favour a kernel."""
     X = np.random.default_rng(0).random((size, 2))
-    W = blocked_gemm(X, 1.0, 1)[:rows]
-    return W / W.sum(axis=1, keepdims=True)
+    P = cdist(X[:rows], X, "sqeuclidean")
+    np.exp(np.negative(P, out=P), out=P)  # in place: this matrix sets the report's need of memory
+    np.fill_diagonal(P, 0)
+    P /= P.sum(axis=1, keepdims=True)
+    return P
 
 
 def random_labels(size: int, classes: int) -> np.ndarray:

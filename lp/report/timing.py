@@ -3,11 +3,10 @@
 import random
 import time
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Name = TypeVar("Name", bound=Hashable)
 BLAS_SETTLES = 0.3  # seconds: the longest wait for OpenBLAS's idle threads to stop spinning
 
 
@@ -35,7 +34,7 @@ def _settle(longest: float) -> None:
             return
 
 
-def race(
+def race[Name: Hashable](
     contestants: Mapping[Name, Callable[[], Any]],
     check: Callable[[Any], bool],
     rounds: int,

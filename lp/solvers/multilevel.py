@@ -14,8 +14,8 @@ from scipy.linalg import lapack
 
 from ..graphs.base import Graph
 from ..graphs.sparse import SparseGraph
+from ..kernels.blas_limits import blas_threads
 from ..kernels.operator import Operator
-from ..kernels.threads import blas_threads
 
 _LARGEST_SPARSE_INVERSE = 800
 _SAFETY = 1e-11  # of the degree, added so that groups with no way out stay invertible

@@ -26,7 +26,9 @@ def sheets(content: bytes) -> dict[str, list[list[str]]]:
         sheet.reset_dimensions()  # some writers record a wrong size
         return sheet.iter_rows()
 
-    with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+    with warnings.catch_warnings(
+        action="ignore", category=UserWarning
+    ):  # about styles and extensions
         results, formulas = (
             openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only)
             for only in (True, False)

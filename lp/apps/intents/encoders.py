@@ -2,15 +2,17 @@
 
 import json
 import os
+import sys
 from collections import defaultdict
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from ...backends import require
+from ...extras import require
 from ...kernels.threads import map_tasks
 from ...progress import Progress
 from ..text import LSA
@@ -42,11 +44,21 @@ def _download(name: str, revision: str | None) -> Path:
         ) from None
 
 
+def _require_runtime() -> None:
+    if sys.version_info >= (3, 15) and find_spec("onnxruntime") is None:
+        raise ModuleNotFoundError(
+            "a sentence encoder needs onnxruntime, which has no build for Python 3.15: "
+            'use Python 3.14, or the encoder "lsa"',
+            name="onnxruntime",
+        )
+    require("a sentence encoder", "intents", "onnxruntime", "tokenizers", "huggingface_hub")
+
+
 class Pretrained:
     """A model with tokenizer.json and onnx/model.onnx, from a folder or from the model hub."""
 
     def __init__(self, name: str, revision: str | None) -> None:
-        require("a sentence encoder", "intents", "onnxruntime", "tokenizers", "huggingface_hub")
+        _require_runtime()
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Tokenizer, Truncation

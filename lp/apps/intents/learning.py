@@ -19,8 +19,8 @@ from sklearn.preprocessing import normalize
 from ...estimator import LabelSpreading
 from ...graphs.brute_force import shortlist
 from ...graphs.neighbors import Neighbors
+from ...kernels.blas_limits import blas_threads
 from ...kernels.machine import require_memory
-from ...kernels.threads import blas_threads
 from ...progress import Progress
 from ..kmeans.cells import quantize
 from ..kmeans.nearest import Points
@@ -83,7 +83,9 @@ def _balance(odds: np.ndarray) -> float:
 def _propagated(W: sp.csr_array, codes: np.ndarray, balance: float, threads: int) -> np.ndarray:
     """The logarithm of each class's share. A class that does not reach a point is not ruled out."""
     model = LabelSpreading("precomputed", alpha=_ALPHA, solver="cg", tol=1e-3, n_jobs=threads)
-    with warnings.catch_warnings(action="ignore"):  # unreached points are left to the regression
+    with warnings.catch_warnings(
+        action="ignore", category=UserWarning
+    ):  # unreached points are left to the regression
         F = model.fit(W + W.T, codes).label_distributions_.astype(np.float32)
     F = F / F.sum(axis=0) ** balance * model.reached_[:, None]
     return np.log(F + 1e-3 * F.max(axis=1, keepdims=True) + 1e-20)
@@ -124,7 +126,10 @@ def learn(
     topics = _new_topics(X, W, known, threads)
     count = min(max(_FEWEST, len(X) // _MEMBERS), _MOST_REPRESENTATIVES)
     R = normalize(quantize(Points(X, threads), count, seed)).astype(np.float32)
-    with blas_threads(1), warnings.catch_warnings(action="ignore"):  # many classes, few examples
+    with (
+        blas_threads(1),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):  # many classes, few examples
         regression = LogisticRegression(C=100, max_iter=300).fit(X[known], codes[known])
     slopes, intercepts = regression.coef_.T, regression.intercept_
     if len(classes) == 2:  # scikit-learn gives only the second class's odds

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...backends import require
+from ...extras import require
 from ...files import replacing
 
 FILE, FORMAT = "model.npz", 1
@@ -55,7 +55,7 @@ def read(folder: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     system, path = locate(folder)
     try:
         content = system.cat_file(posixpath.join(path, FILE))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise FileNotFoundError(f"there is no model in {folder}: it has no {FILE}") from None
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:  # reading checks each member's CRC

@@ -29,30 +29,30 @@ class Cells:
     weights: np.ndarray
 
     @classmethod
-    def at(cls, centres: np.ndarray) -> "Cells":
+    def at(cls, centres: np.ndarray) -> Cells:
         """Empty cells."""
         return cls(np.array(centres, float), np.zeros(len(centres)))
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def __getitem__(self, which: np.ndarray) -> "Cells":
+    def __getitem__(self, which: np.ndarray) -> Cells:
         return Cells(self.centres[which], self.weights[which])
 
-    def __add__(self, other: "Cells") -> "Cells":
+    def __add__(self, other: Cells) -> Cells:
         return Cells(
             np.vstack([self.centres, other.centres]), np.concatenate([self.weights, other.weights])
         )
 
-    def absorb(self, X: np.ndarray, labels: np.ndarray, w: np.ndarray | None = None) -> "Cells":
+    def absorb(self, X: np.ndarray, labels: np.ndarray, w: np.ndarray | None = None) -> Cells:
         """Add each row, of weight `w`, to its cell's mean."""
         _absorb(X, np.empty(0) if w is None else w, labels, self.centres, self.weights)
         return self
 
-    def filled(self) -> "Cells":
+    def filled(self) -> Cells:
         return self if self.weights.all() else self[self.weights > 0]
 
-    def merged(self, most: int, threads: int, generator: np.random.Generator) -> "Cells":
+    def merged(self, most: int, threads: int, generator: np.random.Generator) -> Cells:
         """At most `most` cells, by the merges that add least to the inertia (Ward's cost).
 
         In each round a random third looks for partners among the rest, which is one product.

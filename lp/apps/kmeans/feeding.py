@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty, Queue
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .nearest import Points
-
-Item = TypeVar("Item")
 
 
 @contextmanager
@@ -28,7 +26,7 @@ def placing(device: str, threads: int) -> Iterator[Callable[[np.ndarray], Points
         yield Copier(threads)
 
 
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
     """The same items and errors, made by another thread that runs up to two items ahead."""
     ready: Queue[Any] = Queue(1)
     wanted, end = True, object()

@@ -57,7 +57,9 @@ class Index:
         self.path, self.rows_read = path, 0
         self._lock, self._cached = threading.Lock(), dict[int, Layout | None]()
         try:
-            self._db = sqlite3.connect(path, 60, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, timeout=60, isolation_level=None, check_same_thread=False
+            )
         except sqlite3.Error as error:
             raise OSError(f"cannot open {path}: {error}") from None
         try:

@@ -41,7 +41,7 @@ class Pivots:
     axes: np.ndarray  # (AXES, dimensions); rows of zeros where there are fewer dimensions
 
     @classmethod
-    def choose(cls, sample: np.ndarray, count: int) -> "Pivots":
+    def choose(cls, sample: np.ndarray, count: int) -> Pivots:
         X = unit(sample).astype(np.float32)
         centres = quantize(Points(X, cores()), count, 0)
         centres = centres[np.linalg.norm(centres, axis=1) > 1e-6]

@@ -57,7 +57,7 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
 def create(store: Store, encoder: str, token: str | None) -> FastAPI:
     app = FastAPIOffline(
         title="lp",
-        version=version("lp"),
+        version=version("label-propagation"),
         description=f"Label utterances. A request holds at most {MOST_BYTES:,} bytes.",
         static_url=_ASSETS,
         redoc_url=None,

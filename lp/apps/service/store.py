@@ -42,7 +42,7 @@ class Store:
     def get(self, name: str) -> Labeller:
         try:  # the key changes when anyone replaces the file
             return self._load(name, self.system.ukey(self._file(name)))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise Missing(f"there is no model {name!r}") from None
 
     def put(self, name: str, model: Labeller) -> None:

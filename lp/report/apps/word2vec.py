@@ -1,12 +1,16 @@
 """word2vec against gensim, and the alias method against other ways to draw a word."""
 
+import json
+import os
+import subprocess
+import tempfile
 from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any
 
-import gensim
 import numpy as np
 import pandas as pd
-from gensim.test.utils import datapath
 from matplotlib.figure import Figure
 
 from ...apps.word2vec import Word2Vec, sampling
@@ -18,36 +22,35 @@ from .. import style, timing
 _TITLES = {"skipgram": "Skip-gram", "cbow": "CBOW"}
 
 
-def _train(library: str, model: str, sentences: list[list[str]], epochs: int, seed: int) -> Any:
-    if library == "lp":
-        ours = Word2Vec(model, epochs=epochs, random_state=seed).fit(sentences)
-        return ours.words_, ours.vectors_
-    options = {"sg": model == "skipgram", "epochs": epochs, "seed": seed, "workers": cores()}
-    theirs = gensim.models.Word2Vec(sentences, **options).wv
-    return theirs.index_to_key, theirs.vectors
-
-
-def _scores(words: list[str], vectors: np.ndarray) -> dict[str, float]:
-    """gensim scores both. Analogies are among the 10,000 commonest words."""
-    (found := gensim.models.KeyedVectors(vectors.shape[1])).add_vectors(words, vectors)
-    return {
-        "wordsim": found.evaluate_word_pairs(datapath("wordsim353.tsv"))[1].statistic,
-        "analogies": 100
-        * found.evaluate_word_analogies(datapath("questions-words.txt"), 10_000)[0],
-    }
+def gensim(function: str, **arguments: Any) -> Any:
+    """Call a function of gensim_peer.py in gensim's environment."""
+    environment = Path(__file__).parents[3] / "build/gensim"
+    python = environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        raise FileNotFoundError("gensim's environment is missing: run make test-gensim")
+    command = [str(python), "-I", str(Path(__file__).with_name("gensim_peer.py"))]
+    request = json.dumps([function, arguments], default=str)
+    return json.loads(subprocess.check_output(command, input=request.encode()))
 
 
 def measure(sentences: list[list[str]], epochs: int, seeds: int) -> pd.DataFrame:
+    """gensim scores both libraries' vectors, from their files."""
     Word2Vec(epochs=1).fit(sentences[:200])  # compiles
     rows, words = [], epochs * sum(map(len, sentences))
-    for seed in range(seeds):
-        for model in _TITLES:
-            for library in ("gensim", "lp"):
-                seconds, found = timing.seconds(
-                    partial(_train, library, model, sentences, epochs, seed)
-                )
-                run = {"model": model, "library": library, "seed": seed, "words": words}
-                rows.append(run | {"seconds": seconds} | _scores(*found))
+    with tempfile.TemporaryDirectory() as folder:
+        corpus, vectors = Path(folder, "corpus.txt"), Path(folder, "vectors.txt")
+        corpus.write_text("".join(" ".join(words) + "\n" for words in sentences), "utf-8")
+        for seed, model in product(range(seeds), _TITLES):
+            run = {"model": model, "seed": seed, "words": words}
+            options = {"sg": model == "skipgram", "epochs": epochs, "seed": seed}
+            seconds = gensim("train", corpus=corpus, target=vectors, workers=cores(), **options)
+            scores = gensim("score", file=vectors)
+            rows.append(run | {"library": "gensim", "seconds": seconds} | scores)
+
+            ours = Word2Vec(model, epochs=epochs, random_state=seed)
+            seconds = timing.seconds(partial(ours.fit, sentences))[0]
+            ours.save(vectors)
+            rows.append(run | {"library": "lp", "seconds": seconds} | gensim("score", file=vectors))
     return pd.DataFrame(rows)
 
 

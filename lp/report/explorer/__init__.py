@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ...extras import require
+
 
 def explore(X: Any = None, y: Any = None) -> Any:
     """The explorer, as a widget: on the Shape sets, or on X (n, features) and its labels y (n,).
@@ -9,9 +11,7 @@ def explore(X: Any = None, y: Any = None) -> Any:
     Where y is complete, some labels are hidden and the rest are scored. Where it has -1 or
     missing values, or is left out, clicking adds labels.
     """
-    try:
-        from .app import Explorer
-    except ModuleNotFoundError as error:
-        advice = 'install lp\'s extra for it: pip install ".[explore]"'
-        raise ModuleNotFoundError(f"the explorer needs {error.name}; {advice}") from None
+    require("the explorer", "explore", "ipywidgets", "ipyevents")
+    from .app import Explorer
+
     return Explorer(X, y)

@@ -41,7 +41,7 @@ class Session:
         self.saved: set[Path] = set()
 
     @classmethod
-    def from_arrays(cls, X: Any, y: Any) -> "Session":
+    def from_arrays(cls, X: Any, y: Any) -> Session:
         names = [str(name) for name in getattr(X, "columns", ())]
         X = check_array(X, ensure_all_finite=False, dtype=float, copy=True)
         largest_value(X)
@@ -56,7 +56,7 @@ class Session:
         return cls(X, codes, [str(name) for name in classes.tolist()], [header, *rows], X.shape[1])
 
     @classmethod
-    def from_file(cls, content: bytes) -> tuple["Session", list[str]]:
+    def from_file(cls, content: bytes) -> tuple[Session, list[str]]:
         table = tables.read(content)
         found = tables.interpret(table, labels := tables.labels(table))
         return cls(

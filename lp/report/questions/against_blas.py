@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...kernels import machine, prepare
-from ...kernels.threads import blas_threads
+from ...kernels.blas_limits import blas_threads
 from .. import ceilings, regions, samples, style, timing
 
 OURS, PLAIN, TRANSPOSED = "Top rung", "P @ F", "F.T @ P.T"
@@ -38,6 +38,7 @@ def measure(
                 {"n": size, "classes": count, "method": m, "packing": packing} | t
                 for m, t in times.items()
             ]
+        del P, op, products  # before the next size's are made
     return pd.DataFrame(rows)
 
 

@@ -35,7 +35,7 @@ def measure_lu(sets: list[str], alpha: float) -> pd.DataFrame:
         X, y = samples.load(name)
         partial = hide_labels(y, per_class=1)
         A, B = recipes.dense_system(X, partial, alpha)
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             by_lu = lu_solve(lu_factor(A), B)
         ours = samples.fit(X, partial, kernel="rbf", bandwidth=alpha).label_distributions_
         rows.append(

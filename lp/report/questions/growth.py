@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn import semi_supervised
 
-from ...kernels.threads import blas_threads
+from ...kernels.blas_limits import blas_threads
 from .. import recipes, samples, style, timing
 
 OURS, RECIPE, PEER = "lp", "SciPy recipe", "scikit-learn"

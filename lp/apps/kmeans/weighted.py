@@ -140,6 +140,6 @@ def cluster(
         _dissolve(*state, _pick(spare, generator), _pick(costs, generator))
         budget -= _settle(*state, terms)
         found = terms.sum()
-        if improved := found < (1 - 1e-9) * inertia and bool(trial.weights.all()):
+        if improved := bool(found < (1 - 1e-9) * inertia and trial.weights.all()):
             best, labels, costs, inertia = trial, moved, terms, found
     return Cells.at(best.centres).absorb(X, labels, w).filled()  # without the moves' rounding

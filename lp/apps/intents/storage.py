@@ -1,9 +1,7 @@
-"""A model on disk or at an fsspec URL: one zip of NumPy arrays and JSON, replaced in one step."""
+"""A saved model's format: one zip of NumPy arrays and JSON."""
 
 import io
 import json
-import posixpath
-import secrets
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,78 +9,59 @@ from typing import Any
 
 import numpy as np
 
-from ...extras import require
-from ...files import replacing
+from .folders import Folder
 
-FILE, FORMAT = "model.npz", 1
+FILE = "model.npz"
+FORMAT = 1
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 class DamagedModel(ValueError):
     """What is stored cannot be used as a model."""
 
 
-def locate(folder: str | Path) -> tuple[Any, str]:
-    """The file system, and the folder's path in it."""
-    require("storing a model", "intents", "fsspec")
-    import fsspec
-
-    if "://" in str(folder):
-        return fsspec.url_to_fs(str(folder), use_listings_cache=False)
-    return fsspec.filesystem("file"), Path(folder).expanduser().resolve().as_posix()
-
-
-def write(folder: str | Path, about: dict[str, Any], arrays: dict[str, Any]) -> None:
+def write(folder: str | Path, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     text = json.dumps({"format": FORMAT} | about).encode()
-    np.savez(
-        content := io.BytesIO(), about=np.frombuffer(text, np.uint8), allow_pickle=False, **arrays
-    )
-    system, path = locate(folder)
-    target = posixpath.join(path, FILE)
-    if "file" in system.protocol:
-        Path(path).mkdir(parents=True, exist_ok=True)
-        with replacing(target) as local:
-            local.write_bytes(content.getbuffer())
-        return
-    system.pipe_file(draft := f"{target}.{secrets.token_hex(4)}", content.getvalue())
-    try:
-        system.mv(draft, target)
-    except BaseException:
-        system.rm_file(draft)
-        raise
+    content = io.BytesIO()
+    np.savez(content, about=np.frombuffer(text, np.uint8), allow_pickle=False, **arrays)
+    Folder.at(folder).write(FILE, content.getvalue())
 
 
 def read(folder: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    system, path = locate(folder)
+    place = Folder.at(folder)
     try:
-        content = system.cat_file(posixpath.join(path, FILE))
+        content = place.system.cat_file(place.file(FILE))
     except FileNotFoundError, NotADirectoryError:
         raise FileNotFoundError(f"there is no model in {folder}: it has no {FILE}") from None
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:  # reading checks each member's CRC
-            arrays = {
-                name.removesuffix(".npy"): np.load(
-                    io.BytesIO(archive.read(name)), allow_pickle=False
-                )
-                for name in archive.namelist()
-            }
+        arrays = _unzipped(content)
         about = json.loads(arrays.pop("about").tobytes())
         newer = about["format"] > FORMAT
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise damaged(folder, error) from None
     if newer:
         raise DamagedModel(
             f"the model in {folder} has format {about['format']}: upgrade lp to read it"
         )
     return about, arrays
+
+
+def _unzipped(content: bytes) -> dict[str, np.ndarray]:
+    arrays = {}
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name in archive.namelist():
+            member = io.BytesIO(archive.read(name))  # reading all of it checks its CRC
+            arrays[name.removesuffix(".npy")] = np.load(member, allow_pickle=False)
+    return arrays
 
 
 def damaged(folder: str | Path, cause: Exception) -> DamagedModel:

@@ -1,10 +1,13 @@
 """Named models in one folder, or under one fsspec URL."""
 
+import posixpath
 import re
 from contextlib import suppress
 from functools import lru_cache
 
-from ..intents import Labeller, storage
+from ..intents import Labeller
+from ..intents.folders import Folder
+from ..intents.storage import FILE
 
 NAME = r"[a-z0-9][a-z0-9_-]{0,63}"  # one case, so that no file system can confuse two names
 _KEPT_LOADED = 8
@@ -16,42 +19,43 @@ class Missing(LookupError):
 
 class Store:
     def __init__(self, root: str) -> None:
-        self.root = root.rstrip("/") or "/"
-        self.system, self.path = storage.locate(root)
-        self._load = lru_cache(_KEPT_LOADED)(lambda name, _: Labeller.load(self._folder(name)))
-
-    def _folder(self, name: str, root: str | None = None) -> str:
-        if not re.fullmatch(NAME, name):
-            raise Missing(f"no model can be named {name!r}")
-        return f"{root or self.root}/{name}"
-
-    def _file(self, name: str) -> str:
-        return f"{self._folder(name, self.path)}/{storage.FILE}"
+        self._url = root
+        self._root = Folder.at(root)
+        self._load = lru_cache(_KEPT_LOADED)(self._load_version)
 
     def names(self) -> list[str]:
-        with suppress(FileNotFoundError):
-            entries = (
-                entry.rstrip("/").rpartition("/")[2]
-                for entry in self.system.ls(self.path, detail=False)
-            )
-            return sorted(
-                n for n in entries if re.fullmatch(NAME, n) and self.system.isfile(self._file(n))
-            )
-        return []
+        return sorted(filter(self._has, self._root.names()))
 
     def get(self, name: str) -> Labeller:
-        try:  # the key changes when anyone replaces the file
-            return self._load(name, self.system.ukey(self._file(name)))
+        folder = self._root / _checked(name)
+        try:
+            return self._load(name, folder.system.ukey(folder.file(FILE)))
         except FileNotFoundError, NotADirectoryError:
             raise Missing(f"there is no model {name!r}") from None
 
     def put(self, name: str, model: Labeller) -> None:
-        model.save(self._folder(name))
+        model.save(posixpath.join(self._url, _checked(name)))
 
     def delete(self, name: str) -> None:
-        if not self.system.isfile(self._file(name)):
+        if not self._has(name):
             raise Missing(f"there is no model {name!r}")
-        self.system.rm_file(self._file(name))
+        folder = self._root / name
+        folder.system.rm_file(folder.file(FILE))
         self._load.cache_clear()
         with suppress(OSError):  # it holds something else, or was never a real folder
-            self.system.rmdir(self._folder(name, self.path))
+            folder.clear_abandoned_drafts()
+            folder.system.rmdir(folder.path)
+
+    def _has(self, name: str) -> bool:
+        folder = self._root / name
+        return bool(re.fullmatch(NAME, name)) and folder.system.isfile(folder.file(FILE))
+
+    def _load_version(self, name: str, version: str) -> Labeller:
+        """`version` is only the cache's key. It changes when anyone replaces the file."""
+        return Labeller.load(posixpath.join(self._url, name))
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(NAME, name):
+        raise Missing(f"no model can be named {name!r}")
+    return name

@@ -1,10 +1,13 @@
 """The index against brute force, and against being killed."""
 
+import os
+import shutil
 import sqlite3
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +140,100 @@ def test_a_kill_loses_nothing_that_was_committed(tmp_path, committed):
         assert_exact(stored.search(X[0], size), X[:size], X[0], size)
         stored.add(X[size : size + 2000])
         assert_exact(stored.search(X[1]), X[: size + 2000], X[1], 10)
+
+
+@pytest.mark.parametrize("value", [1e13, 1e30, -1e100, 99999999])
+@pytest.mark.parametrize("step", [4000, 20])
+def test_extreme_rows_leave_the_other_answers_alone(value, step):
+    X = grouped(4000, 32, 40, 0.1).astype(float)
+    X[::step, 3] = value
+    with Index(":memory:") as stored:
+        stored.add(X)
+        for query in X[1:6]:
+            assert_exact(stored.search(query, 5), X, query, 5)
+            assert stored.rows_read < 400
+
+
+CREATING = """
+import sys
+from lp.apps.lookup import Index
+print(flush=True)
+for path in sys.stdin:
+    with Index(path.strip()) as stored:
+        print(stored.add([1, 2])[0], flush=True)
+"""
+
+
+def test_processes_create_one_index_at_once(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with ExitStack() as stack:
+        command = [sys.executable, "-c", CREATING]
+        writers = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(3)]
+        for writer in writers:
+            writer.stdout.readline()
+        for turn in range(30):
+            for writer in writers:
+                writer.stdin.write(f"{tmp_path / str(turn)}\n".encode())
+            assert sorted(int(writer.stdout.readline()) for writer in writers) == [0, 1, 2]
+
+
+def test_creating_waits_for_another_writer(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "i")) as other, ThreadPoolExecutor() as pool:
+        other.execute("BEGIN IMMEDIATE")
+        opening = pool.submit(Index, tmp_path / "i")
+        wait([opening], 0.2)
+        other.rollback()
+        opening.result().close()
+
+
+SEARCHING = """
+import os, sys
+from lp.apps.lookup import Index
+with Index(":memory:") as first:  # loads what a search needs, while it is readable
+    first.search([1])
+if os.getuid() == 0:  # root may write anywhere
+    os.setuid(65534)
+with Index(sys.argv[1]) as stored:
+    for _ in sys.stdin:
+        try:
+            sys.exit(f"added {stored.add([1, 1])}")
+        except PermissionError as error:
+            print(len(stored), stored.search([0, 1], 1)[0][0], error, flush=True)
+"""
+
+
+def set_modes(folder, folder_mode, file_mode):
+    for file in folder.iterdir():
+        file.chmod(file_mode)
+    folder.chmod(folder_mode)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses POSIX permissions")
+@pytest.mark.parametrize(
+    ("beside", "file_mode"),
+    [([], 0o444), ([], 0o666), (["-wal"], 0o444), (["-wal"], 0o666), (["-wal", "-shm"], 0o444)],
+)
+def test_a_read_only_folder(tmp_path, beside, file_mode):
+    with tempfile.TemporaryDirectory(suffix=" #1?") as name:  # unlike tmp_path, others can reach it
+        folder = Path(name)
+        with Index(tmp_path / "i") as stored:
+            stored.add([[1, 0], [1, 1]])
+        with Index(tmp_path / "i") as stored:
+            shutil.copy(tmp_path / "i", folder)
+            stored.add([1, 2])  # this is only in the log
+            for ending in beside:
+                shutil.copy(tmp_path / f"i{ending}", folder)
+        size = 3 if beside else 2
+        set_modes(folder, 0o555, file_mode)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen([sys.executable, "-c", SEARCHING, folder / "i"], **pipes) as reader:
+            reader.stdin.write(b"\n")
+            assert reader.stdout.readline().startswith(b"%d %d cannot add" % (size, size - 1))
+
+            set_modes(folder, 0o755, 0o644)
+            with Index(folder / "i") as owners:
+                owners.add([0, 1])
+            set_modes(folder, 0o555, file_mode)
+            reader.stdin.write(b"\n")
+            assert reader.stdout.readline().startswith(b"%d %d cannot add" % (size + 1, size))
+        assert reader.returncode == 0

@@ -110,3 +110,17 @@ def test_the_openapi_page_works_offline(client, browser):
     page.goto(str(client.base_url))
     page.get_by_text("Analyse Utterance").wait_for()
     assert all(url.startswith((str(client.base_url), "data:", "blob:")) for url in asked)
+
+
+def test_markers_and_equal_numbers(client):
+    def train(*labels, **more):
+        examples = [{"text": t, "label": c} for t, c in zip(TEXTS, labels, strict=False)]
+        return client.put("/models/marks", json={"examples": examples, **more}).json()
+
+    assert train("1", "1.0", "2", None)["labels"] == ["1", "2"]
+    assert train("1.1", "1.10")["labels"] == ["1.1", "1.10"]
+    for marker in ("-1", "-1.0", "NaN"):
+        assert f'"unlabeled": ["{marker}"]' in train("a", "b", marker)["detail"]
+        assert train("a", "b", marker, unlabeled=[marker])["labels"] == ["a", "b"]
+    assert train("-1", "1", None, unlabeled=[])["labels"] == ["-1", "1"]
+    assert client.delete("/models/marks").status_code == 204

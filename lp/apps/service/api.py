@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field
 
-from ...tables import fold
+from ...tables import label_key
 from ..intents import Answer, DamagedModel, Labeller, Topic
 from .analysis import Analysis, analyse
 from .guard import MOST_BYTES, Guard
@@ -21,15 +21,20 @@ MOST_EXAMPLES, MOST_CLASSES, MOST_TEXTS, MOST_CHARACTERS = 50_000, 500, 256, 200
 _ASSETS = "/assets"  # the OpenAPI page loads nothing from elsewhere
 Name = Annotated[str, Path(pattern=f"^{NAME}$")]
 Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
+Label = Annotated[str, Field(max_length=200)]
+_LIKELY_MARKERS = ("-1", "nan", "<na>")  # what NumPy and pandas print for no label
 
 
 class Example(BaseModel, extra="forbid"):
     text: Text
-    label: Annotated[str, Field(max_length=200)] | None = None
+    label: Label | None = None
 
 
 class Training(BaseModel, extra="forbid"):
     examples: list[Example] = Field(min_length=2, max_length=MOST_EXAMPLES)
+    unlabeled: list[Label] | None = Field(
+        None, description='Labels that mean no label, besides null and ""', examples=[[]]
+    )
 
 
 class Question(BaseModel, extra="forbid"):
@@ -45,6 +50,26 @@ class Model(BaseModel):
     name: str
     labels: list[Any]
     new_topics: list[Topic]
+
+
+def _labels(training: Training) -> list[str]:
+    """Each example's label, or "". As in a table, "Card" is "card", and "1.0" is "1"."""
+    spellings = {label_key(marker): "" for marker in ["", *(training.unlabeled or [])]}
+    labels = []
+    for example in training.examples:
+        typed = (example.label or "").strip()
+        key = label_key(typed)
+        if key in _LIKELY_MARKERS and training.unlabeled is None:
+            raise HTTPException(
+                422,
+                f'is "{typed}" a label? If it means no label, add "unlabeled": ["{typed}"] to '
+                'the request. If it is a label, add "unlabeled": [].',
+            )
+        labels.append(spellings.setdefault(key, typed))
+    count = len(set(labels) - {""})
+    if not 2 <= count <= MOST_CLASSES:
+        raise HTTPException(422, f"a model needs 2 to {MOST_CLASSES} labels, and there are {count}")
+    return labels
 
 
 def _explain(_: Request, error: Exception) -> JSONResponse:
@@ -84,12 +109,7 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
     @app.put("/models/{name}")
     def train(name: Name, body: Training) -> Model:
         """Answers once the model is stored. Until then, any older one of that name still serves."""
-        names = {"": ""}  # as in a table, case and spaces make no other label
-        typed = ((example.label or "").strip() for example in body.examples)
-        labels = [names.setdefault(fold(label), label) for label in typed]
-        if not 2 <= len(names) - 1 <= MOST_CLASSES:
-            problem = f"a model needs 2 to {MOST_CLASSES} labels, and there are {len(names) - 1}"
-            raise HTTPException(422, problem)
+        labels = _labels(body)
         if not training.acquire(blocking=False):
             raise HTTPException(409, "another model is being trained: try again when it is done")
         try:

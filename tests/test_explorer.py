@@ -1,7 +1,9 @@
 import re
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -99,3 +101,53 @@ def test_edits_outlive_other_controls_and_many_features_are_projected(blobs):
         assert app.message.value == ""
     assert app.session.given[point] == y[point]
     assert "principal components" in app.key.value
+
+
+def upload(app, content):
+    about = {"name": "own.csv", "type": "", "size": len(content), "last_modified": datetime.now()}
+    app.upload.value = [about | {"content": memoryview(content.encode())}]
+
+
+def test_a_save_keeps_every_label_as_typed(blobs, tmp_path):
+    X, y, _ = blobs
+    typed = [("oak", "Oak ")[row % 2] if code else "1.0" for row, code in enumerate(y)]
+    lines = ["x,y,label", *(f"{a},{b},{label}" for (a, b), label in zip(X, typed, strict=True))]
+    app = lp.explore()
+    upload(app, "\n".join(lines))
+    session = app.session
+    assert session.save(tmp_path / "a.csv").read_text().splitlines() == lines
+
+    session.toggle(np.flatnonzero(session.given >= 0)[0], "")  # this only hides the label
+    changed = np.flatnonzero(session.given < 0)[-1]
+    session.toggle(changed, "1")
+    lines[1 + changed] = lines[1 + changed].replace(typed[changed], "1.0")
+    assert session.save(tmp_path / "a.csv").read_text().splitlines() == lines
+
+
+def test_saving_complete_and_partial_arrays(blobs, tmp_path):
+    X, y, partial = blobs
+    signs = lp.explore(X, 2 * y - 1, unlabeled=None).session.save(tmp_path / "all.csv")
+    assert pd.read_csv(signs)["label"].tolist() == list(2 * y - 1)
+    session = lp.explore(X, partial).session
+    session.toggle(removed := np.flatnonzero(partial >= 0)[0], "")
+    partial[removed] = -1
+    saved = pd.read_csv(session.save(tmp_path / "some.csv"))
+    assert saved["label"].fillna(-1).tolist() == list(partial)
+
+
+def test_an_upload_is_not_told_to_pass_an_option():
+    upload(app := lp.explore(), "x,y,label\n1,2,a\n3,four,b\n5,6,\n")
+    assert "--features. Such options belong to labelprop label" in app.message.value
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_far_point_is_drawn_and_can_be_clicked(blobs, copies):
+    X, _, _ = blobs
+    X = np.tile(X, copies)
+    X[7, 0] = 1e30
+    app = lp.explore(X)
+    assert "1 far point" in app.key.value
+    app.name.value = "oak"
+    for point in (7, 79):
+        app.click(**pixel_of(app.session.points, point))
+    assert np.flatnonzero(app.session.given >= 0).tolist() == [7, 79]

@@ -175,6 +175,18 @@ def test_k_means_gives_the_processors_answer(method, dtype, labelprop):
     assert there.out.splitlines()[:900] == here.out.splitlines()[:900] != []
 
 
+@pytest.mark.parametrize("method", ["batches", "sketch", "lloyd"])
+@pytest.mark.parametrize("value", [1e13, 1e30, 1e100])
+def test_k_means_with_a_far_row(method, value):
+    X, y = make_blobs(2000, 8, centers=5, random_state=0)
+    X[1007, 3] = value
+    y[1007] = 5
+    model = lp.apps.kmeans.StreamingKMeans(6, method=method, batch_size=300, device="cuda")
+    with pytest.warns(UserWarning, match="row 1007"):
+        labels = model.fit_predict(X)
+    assert len(set(zip(labels, y, strict=True))) == len(set(labels)) == 6
+
+
 def test_no_gpu_is_an_error():
     code = "import lp; lp.LabelPropagation(device='cuda').fit([[0], [1]], [0, 1])"
     hidden = COMPILING | {"CUDA_VISIBLE_DEVICES": ""}

@@ -52,10 +52,13 @@ class BagOfWords:
         texts = checked_texts(texts)
         if not any(map(words, texts)):
             raise ValueError("the texts hold no words")
-        counter = CountVectorizer(analyzer=words, dtype=np.float32, max_features=MOST_WORDS)
+        counter = CountVectorizer(analyzer=words, dtype=np.float32)
         counts = counter.fit_transform(texts)
-        spread = np.bincount(counts.indices)
-        kept = spread >= (2 if len(texts) >= _FEW_TEXTS and spread.max() > 1 else 1)
+        spread = np.bincount(counts.indices)  # how many texts hold each word
+        least = 2 if len(texts) >= _FEW_TEXTS and spread.max() > 1 else 1
+        # Spread ranks the words, so that one huge text cannot crowd out the other texts' words.
+        kept = np.sort(np.argsort(-spread, kind="stable")[:MOST_WORDS])
+        kept = kept[spread[kept] >= least]
         self.words_ = counter.get_feature_names_out()[kept].tolist()
         self.idf_ = (1 + np.log((1 + len(texts)) / (1 + spread[kept]))).astype(np.float32)
         return self._weighted(counts[:, kept])
@@ -114,8 +117,10 @@ def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, li
     weights = bag.fit_transform(texts)
     if np.shape(groups) != weights.shape[:1]:
         raise ValueError(f"there are {weights.shape[0]} texts, but groups is {np.shape(groups)}")
-    codes, names = pd.factorize(np.asarray(groups), sort=True)
-    codes, weights = codes[codes >= 0], weights[codes >= 0]  # None is no group
+    # As objects, because NumPy would turn NaN beside text into the group "nan".
+    codes, names = pd.factorize(np.asarray(groups, object), sort=True)
+    weights = weights[codes >= 0]  # None and NaN are no group
+    codes = codes[codes >= 0]
     sizes = np.bincount(codes)
     means = sp.csr_array((1 / sizes[codes], (codes, np.arange(len(codes))))) @ weights
     usual = np.asarray(weights.mean(axis=0)).ravel() * (len(names) > 1)

@@ -1,6 +1,6 @@
 """Pictures of labelled points and decision regions, for the report, explorer and command."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+
+from ..far_rows import far_rows
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, come first.
 COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C7A00")
@@ -19,6 +21,8 @@ _PALETTE = np.array(
         for name in ("tab20b", "tab20c")
     ]
 )
+_FAR = 50  # times a typical point's distance from the middle: beyond it, the rest would be a dot
+_BEYOND = 0.1  # of the other points' extent: how far outside it a far point is drawn
 Box = tuple[float, float, float, float]
 
 
@@ -38,13 +42,29 @@ def shades(F: np.ndarray, palest: float = 0.0, darkest: float = 1.0) -> np.ndarr
     return 1 - depth * (1 - class_colors(F.argmax(axis=-1)))
 
 
-def project(X: np.ndarray) -> np.ndarray:
-    """Two coordinates to draw: the features themselves, or their principal components."""
-    if X.shape[1] <= 2:
-        return np.column_stack([X, np.zeros((len(X), 2 - X.shape[1]))])
-    from sklearn.decomposition import PCA
+class Projection(NamedTuple):
+    points: np.ndarray  # (n, 2)
+    far: np.ndarray  # which rows lie far from the rest
 
-    return PCA(2, random_state=0).fit_transform(X)
+
+def project(X: np.ndarray) -> Projection:
+    """Two coordinates to draw: the features themselves, or their principal components.
+
+    Far rows choose neither the components nor the scale. They are drawn no farther off than just
+    outside the other rows.
+    """
+    far = far_rows(X, X, _FAR)
+    if X.shape[1] <= 2:
+        points = np.column_stack([X, np.zeros((len(X), 2 - X.shape[1]))])
+    else:
+        from sklearn.decomposition import PCA
+
+        centred = X - X[~far].mean(axis=0, dtype=float)  # PCA's own centring can cancel
+        points = PCA(2, random_state=0).fit(centred[~far]).transform(centred)
+    low = points[~far].min(axis=0)
+    high = points[~far].max(axis=0)
+    margin = _BEYOND * ((high - low).max() or 1)
+    return Projection(np.clip(points, low - margin, high + margin), far)
 
 
 def frame(points: np.ndarray, aspect: float = 1.0) -> Box:
@@ -96,7 +116,8 @@ def labelled_table(
     columns = 1 + min(len(classes), len(_PALETTE)) // 20
     legend_width = columns * (0.6 + 0.075 * min(24, max(map(len, classes))))  # inches
     figure = Figure((6 + legend_width, 5), layout="constrained")
-    axes, points = figure.subplots(), project(X)
+    axes = figure.subplots()
+    points, far = project(X)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1)
     box = (low[0] - margin[0], high[0] + margin[0], low[1] - margin[1], high[1] + margin[1])
@@ -107,7 +128,10 @@ def labelled_table(
         if X.shape[1] <= 2
         else ("Principal component 1", "Principal component 2")
     )
-    axes.set_title("Predicted labels; circled points were given")
+    title = "Predicted labels; circled points were given"
+    if far.any():
+        title += f"\n{far.sum():,} far point(s) are drawn nearer than they are"
+    axes.set_title(title)
     axes.set_xlabel(x, parse_math=False)
     axes.set_ylabel(y, parse_math=False)
     shown = classes[: len(_PALETTE)]

@@ -79,7 +79,10 @@ class Labeller(ClassifierMixin, BaseEstimator):
             )
             used = np.flatnonzero((firsts == np.arange(len(texts))) & X.any(axis=1))
             if lost := set(range(len(classes))) - set(codes[used].tolist()):
-                raise ValueError(f"no example of {classes.tolist()[min(lost)]!r} has a word in use")
+                raise ValueError(
+                    f"no example of {classes.tolist()[min(lost)]!r} has a word in use: label one "
+                    "that is not blank, and that shares a word with another text"
+                )
             classifier, found, topics = learn(X[used], codes[used], threads, self.random_state)
         numbers, sure = np.full(len(texts), -1), given.known.copy()
         codes[used], numbers[used], sure[used] = found, topics, True

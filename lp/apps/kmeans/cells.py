@@ -14,7 +14,12 @@ def _absorb(
 ) -> None:
     pull = np.zeros(centres.shape)  # of differences, so the mean of equal rows is exactly that row
     for row in range(len(X)):
-        j, weight = labels[row], w[row] if len(w) else 1.0
+        j = labels[row]
+        weight = w[row] if len(w) else 1.0
+        if weights[j] == 0:  # an empty cell's old centre may be far off, and would round the mean
+            for f in range(X.shape[1]):
+                centres[j, f] = X[row, f]
+                pull[j, f] = 0
         weights[j] += weight
         for f in range(X.shape[1]):
             pull[j, f] += weight * (X[row, f] - centres[j, f])
@@ -102,6 +107,19 @@ def open_more(
         labels = np.where(distances < squared, others + np.int32(len(centres)), labels)
         centres, squared = np.vstack([centres, new]), np.minimum(squared, distances)
     return centres, labels, squared
+
+
+def far_seeds(points: Points, squared: np.ndarray, limit: float, most: int) -> np.ndarray:
+    """Up to `most` rows as new centres, the farthest first, until no row is beyond `limit`.
+
+    `squared` is each row's squared distance to the centres that there are, and so is `limit`.
+    """
+    rows: list[int] = []
+    while len(rows) < most and squared.max() > limit:
+        rows.append(int(squared.argmax()))
+        _, to_seed = points.nearest(points.X[rows[-1:]].astype(float))
+        squared = np.minimum(squared, to_seed)
+    return points.X[rows].astype(float)
 
 
 def quantize(points: Points, count: int, seed: int) -> np.ndarray:

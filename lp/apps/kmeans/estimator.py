@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from ... import inputs
+from ...far_rows import far_rows
 from ...kernels.compiler import announce_compiling
 from ...kernels.operator import positive_integer, threads_for
 from .cells import Cells
@@ -18,6 +19,8 @@ from .feeding import ahead, placing
 from .lloyd import assign_all, lloyd
 from .nearest import LARGEST, Points
 from .stream import BATCH_SIZE, Stream
+
+_FAR = 1e4  # times a typical row's distance from the middle of the data
 
 
 class StreamingKMeans(ClusterMixin, BaseEstimator):
@@ -56,12 +59,26 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
                 self._feed(stream, X, place)
                 points, centres = Points(X, threads_for(self.n_jobs)), stream.clusters().centres
                 found = assign_all(points, centres, self.n_clusters, stream.generator)
-        self._stream, self._clusters = stream, found[0]
-        self.labels_, self.inertia_ = found[1], float(found[2].sum())
-        if len(found[0]) < self.n_clusters:
-            message = f"X has only {len(found[0])} distinct points, so that many clusters"
+        self._stream = stream
+        self._clusters, self.labels_, squared = found
+        self.inertia_ = float(squared.sum())
+        count = len(self._clusters)
+        if count < self.n_clusters:
+            message = f"X has only {count} distinct points, so that many clusters"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._warn_of_far_clusters(X)
         return self
+
+    def _warn_of_far_clusters(self, X: np.ndarray) -> None:
+        far = far_rows(self.cluster_centers_, X, _FAR)
+        if far.any():
+            rows = np.flatnonzero(far[self.labels_])
+            warnings.warn(
+                f"{len(rows):,} row(s), such as row {rows[0]}, lie far from all the others, and "
+                f"take {far.sum()} of the {len(far)} clusters. If they hold errors or a "
+                "missing-value code, correct or drop them.",
+                stacklevel=3,
+            )
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
         """Go on with more rows, which are taken `batch_size` at a time and not kept."""
@@ -108,10 +125,16 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> np.ndarray:
         if sp.issparse(X):
-            raise ValueError("sparse input is not supported: reduce it first, as lsa does for text")
+            raise ValueError(
+                "sparse input is not supported: pass X.toarray(), or reduce it with TruncatedSVD"
+            )
         X = np.ascontiguousarray(inputs.check_matrix(self, X, reset))
         if inputs.largest_value(X) > LARGEST:
-            raise ValueError(f"X has a value beyond {LARGEST:g}, whose square would overflow")
+            row, column = np.argwhere(np.abs(X) > LARGEST)[0]
+            raise ValueError(
+                f"X is beyond {LARGEST:g} in row {row}, column {column}, where its square would "
+                "overflow: correct it or drop the row"
+            )
         return X
 
     def _new_stream(self) -> Stream:

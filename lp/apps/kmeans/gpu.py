@@ -19,18 +19,19 @@ class DevicePoints(Points):
         if self.copied is not None:
             self.copied.wait()  # the computing stream waits, and the host does not
         C = put(centres)
+        origin = put(self.origin)
         parts = self.rows.split(max(1, _NUMBERS // max(C.shape)))
-        labels, squared, unsure = get(torch.cat([_nearest(part, C) for part in parts], 1))
+        labels, squared, unsure = get(torch.cat([_nearest(part, C, origin) for part in parts], 1))
         labels = labels.astype(np.int32)
         if len(again := np.flatnonzero(unsure)):
             labels[again], squared[again] = Points(self.X[again], self.threads).nearest(centres)
         return labels, squared
 
 
-def _nearest(rows: Tensor, C: Tensor) -> Tensor:
+def _nearest(rows: Tensor, C: Tensor, origin: Tensor) -> Tensor:
     """Labels, squared distances, and whether rounding may have chosen: (3, rows), for one copy."""
-    origin = C.mean(0)
-    X, centred = rows - origin, C - origin
+    X = rows - origin
+    centred = C - origin
     scores = torch.addmm(centred.square().sum(1), X, centred.T, alpha=-2)
     least, labels = scores.min(1)
     squared = (rows - C[labels]).square_().sum(1)

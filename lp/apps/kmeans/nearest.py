@@ -4,6 +4,7 @@ The product scores |c|^2 / 2 - x . c. Where the two best scores are closer than 
 error, the point is measured again by subtraction in float64, so the answer is always exact.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ LARGEST = 1e140  # of a coordinate, so that sums of squares stay finite
 _HEIGHT = panel_height(np.float32)
 _ROWS_PER_TASK = 256
 _WORK_PER_THREAD = 1 << 20  # multiplications that are worth waking a thread for
+_ORIGIN_ROWS = 9  # whose median is the origin
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _EPSILON = float(np.finfo(np.float32).eps)
 
 
@@ -62,17 +65,47 @@ def squared_distance(A: np.ndarray, a: int, B: np.ndarray, b: int) -> float:
 
 
 @jit
+def _sample_median(X: np.ndarray, out: np.ndarray) -> None:
+    """Each column's median over a few rows. Their spacing is irrational, so it fits no period."""
+    sample = np.empty((_ORIGIN_ROWS, X.shape[1]))
+    for i in range(_ORIGIN_ROWS):
+        row = int((i + 1) * _GOLDEN_RATIO % 1 * len(X))
+        for f in range(X.shape[1]):
+            sample[i, f] = X[row, f]
+        for place in range(i, 0, -1):  # an insertion sort of all columns at once
+            for f in range(X.shape[1]):
+                low = min(sample[place - 1, f], sample[place, f])
+                sample[place, f] = max(sample[place - 1, f], sample[place, f])
+                sample[place - 1, f] = low
+    for f in range(X.shape[1]):
+        out[f] = sample[_ORIGIN_ROWS // 2, f]
+
+
+@jit
 def _pack(centres: np.ndarray, origin: np.ndarray, table: np.ndarray) -> None:
+    """A very far centre overflows here. It then scores infinity or NaN, and neither can win."""
     count, features = centres.shape
     for j in range(count):
+        tile, column = divmod(j, TILE_WIDTH)
+        half = 0.0
         for f in range(features):
-            origin[f] += centres[j, f] / count
-    for j in range(count):
-        tile, column, half = j // TILE_WIDTH, j % TILE_WIDTH, 0.0
-        for f in range(features):
-            table[tile, f, column] = gap = origin[f] - centres[j, f]
+            gap = origin[f] - centres[j, f]
+            table[tile, f, column] = gap
             half += gap * gap / 2
         table[tile, features, column] = half
+
+
+@jit
+def _measure_all(X: np.ndarray, row: int, centres: np.ndarray) -> tuple[int, float]:
+    """The nearest centre in float64, and of equally near ones the first."""
+    best = 0
+    least = np.inf
+    for j in range(len(centres)):
+        squared = squared_distance(X, row, centres, j)
+        if squared < least:
+            best = j
+            least = squared
+    return best, least
 
 
 @jit
@@ -109,10 +142,7 @@ def _assign(
                 # A rival lies within the sum of these two lengths of the origin.
                 reach = 4 * (squared_distance(X, row, origin, 0) + least)
                 if not (kept[1, i] - kept[0, i] > rounding * reach + 1e-36 and reach < 1e36):
-                    for j in range(count):
-                        other = squared_distance(X, row, centres, j)
-                        if other < least:
-                            best, least = j, other
+                    best, least = _measure_all(X, row, centres)
                 labels[row], squared[row] = best, least
         task = claim(queue)
 
@@ -121,16 +151,29 @@ class Points:
     """Rows of a C-contiguous float32 or float64 matrix, ready to meet centres."""
 
     def __init__(self, X: np.ndarray, threads: int) -> None:
-        self.X, self.threads = X, threads
+        self.X = X
+        self.threads = threads
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """A point amid the rows, (1, features). Far from it, the product would cancel.
+
+        It is a median, because one far row would pull a mean away from all the others.
+        """
+        origin = np.zeros((1, self.X.shape[1]))
+        if len(self.X):
+            _sample_median(self.X, origin[0])
+        return origin
 
     def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest of the float64 `centres`, and its squared distance."""
-        X, (count, features) = self.X, centres.shape
-        origin = np.zeros((1, features))  # far from it, the product would cancel
+        X = self.X
+        count, features = centres.shape
         table = np.empty((-(-count // TILE_WIDTH), features + 1, TILE_WIDTH), np.float32)
-        _pack(centres, origin[0], table)
-        labels, squared = np.empty(len(X), np.int32), np.empty(len(X))
+        _pack(centres, self.origin[0], table)
+        labels = np.empty(len(X), np.int32)
+        squared = np.empty(len(X))
         threads = min(self.threads, 1 + X.size * (count + 32) // _WORK_PER_THREAD)
         tasks = -(-len(X) // _ROWS_PER_TASK)
-        run_tasks(_assign, tasks, threads, X, centres, origin, table, labels, squared)
+        run_tasks(_assign, tasks, threads, X, centres, self.origin, table, labels, squared)
         return labels, squared

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernels.operator import positive_integer
 from . import weighted
-from .cells import Cells, draw, open_more
+from .cells import Cells, draw, far_seeds, open_more
 from .lloyd import lloyd
 from .nearest import Points
 
@@ -36,6 +36,9 @@ class RunningMeans:
         new = Cells.at(self.means.centres).absorb(batch.X, labels)
         if only_if_usual and self._differs(new, squared.mean()):
             return None
+        inertia = self.usual * self.sizes.sum()
+        if len(self.means) == self.count and squared.max() > inertia:
+            return self._make_room(batch, far_seeds(batch, squared, inertia, self.count))
         if len(self.means) < self.count and squared.any():
             centres, labels, _ = open_more(batch, self.means.centres, self.count, self.generator)
             self.means += Cells.at(centres[len(self.means) :])
@@ -46,6 +49,21 @@ class RunningMeans:
         self.usual += share * (squared.mean() - self.usual)
         self.means.weights *= (1 - share) ** _FORGETTING
         self.means.absorb(new.centres, np.arange(len(new), dtype=np.int32), new.weights)
+        return labels
+
+    def _make_room(self, batch: Points, seeds: np.ndarray) -> np.ndarray:
+        """Take in a batch with rows that each cost more than the whole past.
+
+        Such a row would drag a centre away from its cluster, so it starts a cell at one of the
+        `seeds`, and the cells are clustered again.
+        """
+        cells = self.clusters() + Cells.at(seeds)
+        cells.absorb(batch.X, batch.nearest(cells.centres)[0])
+        start = self.means.centres
+        self.means = weighted.cluster(cells.filled(), self.count, start, _HASTE, self.generator)
+        self.sizes = self.means.weights.copy()
+        labels, squared = batch.nearest(self.means.centres)
+        self.usual += len(labels) / self.sizes.sum() * (squared.mean() - self.usual)
         return labels
 
     def _differs(self, new: Cells, squared: float) -> bool:
@@ -69,30 +87,48 @@ class Sketch:
     """
 
     def __init__(self, count: int, size: int | str, past: Cells, seed: np.random.Generator) -> None:
-        self.count, self.size, self.cells = count, size, past
-        self.generator, self.search = seed.spawn(
-            2
-        )  # looking at the clusters leaves the cells alone
-        self.centres, self.clustered = past.centres, 0.0
+        self.count = count
+        self.size = size
+        self.cells = past
+        # With two generators, looking at the clusters does not change the later cells.
+        self.generator, self.search = seed.spawn(2)
+        self.centres = past.centres
+        self.clustered = 0.0  # rows that `centres` are made from
 
     def add(self, batch: Points) -> None:
-        X, cells, generator = batch.X, self.cells, self.generator
-        rows = cells.weights.sum() + len(X)
+        rows = self.cells.weights.sum() + len(batch.X)
         size = self.count * math.log(rows) if self.size == "log" else self.size
         most = max(int(size), 2 * self.count)
-        if len(cells) < most // 2 + 1:
-            centres, labels, _ = open_more(batch, cells.centres, most, generator, self.count)
-            cells += Cells.at(centres[len(cells) :])
+        if len(self.cells) < most // 2 + 1:
+            old = self.cells.centres
+            centres, labels, _ = open_more(batch, old, most, self.generator, self.count)
+            cells = self.cells + Cells.at(centres[len(old) :])
         else:
+            cells, labels = self._proposed(batch, rows)
+        cells = cells.absorb(batch.X, labels).filled()
+        self.cells = cells.merged(most, batch.threads, self.generator)
+
+    def _proposed(self, batch: Points, rows: float) -> tuple[Cells, np.ndarray]:
+        """The cells, with empty ones where the batch is served worst, and each row's cell."""
+        cells = self.cells
+        labels, squared = batch.nearest(cells.centres)
+        if not squared.any():
+            return cells, labels
+        # A row that costs more than a whole stream of typical rows would win every draw below.
+        limit = rows * np.median(squared[squared > 0])
+        far = far_seeds(batch, squared, limit, self.count)
+        if len(far):
+            cells += Cells.at(far)
             labels, squared = batch.nearest(cells.centres)
-            if len(seeds := draw(squared, max(8, self.count // 2), generator)):
-                # In many dimensions, one row is far from all others, and their mean is not.
-                new = Cells.at(X[seeds])
-                new.absorb(X, batch.nearest(new.centres)[0])
-                others, distances = batch.nearest(new.centres)
-                labels = np.where(distances < squared, others + np.int32(len(cells)), labels)
-                cells += Cells.at(new.centres)
-        self.cells = cells.absorb(X, labels).filled().merged(most, batch.threads, generator)
+        seeds = draw(squared, max(8, self.count // 2), self.generator)
+        if len(seeds):
+            # In many dimensions, one row is far from all others, and their mean is not.
+            new = Cells.at(np.vstack([batch.X[seeds], far]))
+            new.absorb(batch.X, batch.nearest(new.centres)[0])
+            others, distances = batch.nearest(new.centres)
+            labels = np.where(distances < squared, others + np.int32(len(cells)), labels)
+            cells += Cells.at(new.centres)
+        return cells, labels
 
     def clusters(self, effort: float | None) -> Cells:
         """Starts from the last answer, so that clusters mostly keep their numbers.

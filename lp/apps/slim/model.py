@@ -17,27 +17,10 @@ from ...kernels.machine import available_memory, require_memory
 from ...kernels.operator import positive_integer, threads_for
 from ...kernels.threads import map_tasks, run_tasks
 from ...progress import Progress
-from . import descent
+from . import descent, matrix
 
 _MOST_STORED = 1 << 30  # bytes of the Gram matrix: the rows that cost most to make again
 _ITEMS_PER_TASK, _USERS_PER_TASK = 32, 256
-_RANGE = 1e-12, 1e12  # of a rating, so that sums of products fit float32
-
-
-def _ratings(A: Any) -> Any:
-    """A copy as CSR. Stored zeros stay."""
-    A = A if sp.issparse(A) else np.asarray(A, float)
-    if A.ndim != 2 or 0 in A.shape:
-        raise ValueError(f"A must be a matrix of users by items, not of shape {A.shape}")
-    A = sp.csr_array(A, dtype=float, copy=True)
-    A.sum_duplicates()
-    if (bad := ~((A.data == 0) | ((A.data >= _RANGE[0]) & (A.data <= _RANGE[1])))).any():
-        at = int(bad.argmax())
-        raise ValueError(
-            f"A[{np.searchsorted(A.indptr, at, 'right') - 1}, {A.indices[at]}] is {A.data[at]}: a "
-            f"rating is between {_RANGE[0]:g} and {_RANGE[1]:g}, and no rating is 0"
-        )
-    return A
 
 
 def _parts(M: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -103,7 +86,11 @@ class SLIM(BaseEstimator):
         limit = 0 if self.n_neighbors is None else positive_integer("n_neighbors", self.n_neighbors)
         most, threads = positive_integer("max_iter", self.max_iter), threads_for(self.n_jobs)
         options = float(self.l1), float(self.l2), limit, float(self.tol), most
-        (A := _ratings(A)).eliminate_zeros()
+        self._item_names = matrix.item_names(A)
+        A = matrix.as_csr(A)
+        self._ceiling = matrix.ceiling(A.data)
+        matrix.drop_ratings_above(A, self._ceiling)
+        A.eliminate_zeros()
         size = A.shape[1]
         with announce_compiling(), Progress() as progress:
             progress.stage("linking items", size)
@@ -136,9 +123,14 @@ class SLIM(BaseEstimator):
         Where the history scores too few items, the most rated ones follow, with a score of 0.
         """
         check_is_fitted(self)
-        A, n, size = _ratings(A), positive_integer("n", n), len(self.popular_)
+        names = matrix.item_names(A)
+        A = matrix.as_csr(A)
+        n = positive_integer("n", n)
+        size = len(self.popular_)
         if A.shape[1] != size:
             raise ValueError(f"A has {A.shape[1]} items, but the model was fitted on {size}")
+        matrix.check_same_items(names, self._item_names)
+        matrix.drop_ratings_above(A, self._ceiling)
         require_memory(16.0 * A.shape[0] * n, "Recommending", "Use fewer users at a time.")
         lists = Shortlists(A.shape[0], n, np.float32)
 

@@ -5,6 +5,7 @@ kernel is idle and then sends only the latest, so a dragged slider queues no sta
 """
 
 import html
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -36,9 +37,33 @@ def _warm_up() -> None:
         next(model.steps(X, given))
 
 
+def _key(session: Session) -> str:
+    """The classes' colours, and how to read the picture, as HTML."""
+    dots = (
+        f'<span style="color:{regions.class_hex(code)}">●</span>&nbsp;{html.escape(name)}'
+        for code, name in enumerate(session.classes[:40])
+    )
+    key = f"{' '.join(dots)}<br>{_KEY}"
+    if session.X.shape[1] > 2:
+        key += " Drawn in its two principal components."
+    if session.far.any():
+        key += f" {session.far.sum():,} far point(s) are drawn nearer than they are."
+    return key
+
+
+def _with_options_explained(message: str) -> str:
+    """The table reader's messages name the command's options, which an upload does not have."""
+    if not re.search(r"\s\(?--[a-z]", message):
+        return message
+    return (
+        f"{message.rstrip('.')}. Such options belong to labelprop label. Here, change the file, "
+        "or read it yourself and call lp.explore(X, y)."
+    )
+
+
 class Explorer(widgets.VBox):
-    def __init__(self, X: Any = None, y: Any = None) -> None:
-        self.sessions = {} if X is None else {_OWN: Session.from_arrays(X, y)}
+    def __init__(self, X: Any = None, y: Any = None, unlabeled: object = "auto") -> None:
+        self.sessions = {} if X is None else {_OWN: Session.from_arrays(X, y, unlabeled)}
         _warm_up()
         first = _OWN if self.sessions else "Spiral"
         self.data = widgets.Dropdown(
@@ -133,7 +158,7 @@ class Explorer(widgets.VBox):
     def _open(self) -> None:
         name = self.data.value
         if name not in self.sessions:
-            self.sessions[name] = Session.from_arrays(*samples.load(name))
+            self.sessions[name] = Session.from_sample(name)
         self.shown = name
         # The Shape sets share one unit; other data gets a range around its own bandwidth.
         middle = 0.0
@@ -158,7 +183,8 @@ class Explorer(widgets.VBox):
         try:
             session, notes = Session.from_file(bytes(file["content"]))
         except ValueError as error:
-            raise ValueError(f"Could not use {file['name']}: {error}") from None
+            problem = _with_options_explained(str(error))
+            raise ValueError(f"Could not use {file['name']}: {problem}") from None
         name = file["name"]
         while name in self.data.options:  # an earlier upload keeps its labels
             name += " (new)"
@@ -166,7 +192,7 @@ class Explorer(widgets.VBox):
         self.data.options = [*self.data.options, name]
         self.data.value, self.graph.value = name, "auto"
         self._open()
-        self.message.value = html.escape(" ".join(notes))
+        self.message.value = html.escape(_with_options_explained(" ".join(notes)))
 
     def click(self, x: float, y: float) -> None:
         if (point := self.canvas.point_at(self.session, x, y)) is not None:
@@ -202,12 +228,7 @@ class Explorer(widgets.VBox):
     def _draw(self, session: Session, model: Any) -> None:
         known = session.given >= 0
         status = f"{known.sum():,} of {len(known):,} points labelled."
-        dots = (
-            f'<span style="color:{regions.class_hex(code)}">●</span>&nbsp;{html.escape(name)}'
-            for code, name in enumerate(session.classes[:40])
-        )
-        projected = " Drawn in its two principal components." * (session.X.shape[1] > 2)
-        self.key.value = " ".join(dots) + f"<br>{_KEY}{projected}"
+        self.key.value = _key(session)
         if model is None:
             self.canvas.show(
                 session, np.where(known[:, None], regions.class_colors(session.given), 0.7)

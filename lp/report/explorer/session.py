@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from ... import labels, tables
@@ -17,7 +18,10 @@ MOST_POINTS = 20_000
 
 
 class Session:
-    """`codes` number each point's class in `classes`, or are -1. Complete codes are the truth."""
+    """`codes` number each point's class in `classes`, or are -1. Complete codes are the truth.
+
+    `table` is the header and the rows, as the user typed them. `given` are the codes on show.
+    """
 
     def __init__(
         self,
@@ -32,36 +36,52 @@ class Session:
                 f"the explorer draws at most {MOST_POINTS:,} points, not {len(X):,}: use a "
                 "sample, or labelprop label"
             )
-        self.X, self.codes, self.classes = X, codes, classes
-        self.table, self.label_column = table, label_column
+        self.X = X
+        self.codes = codes
+        self.classes = classes
+        self.table = table
+        self.label_column = label_column
         self.scored = bool((codes >= 0).all())
-        self.points = regions.project(X)
+        self.is_sample = False
+        self.points, self.far = regions.project(X)
         self.edits: list[tuple[int, int]] = []
-        self.given, self.model = codes.copy(), None
+        self.given = codes.copy()
+        self.model = None
         self.saved: set[Path] = set()
 
     @classmethod
-    def from_arrays(cls, X: Any, y: Any) -> Session:
+    def from_sample(cls, name: str) -> Session:
+        session = cls.from_arrays(*samples.load(name))
+        session.is_sample = True
+        return session
+
+    @classmethod
+    def from_arrays(cls, X: ArrayLike, y: ArrayLike | None, unlabeled: object = "auto") -> Session:
         names = [str(name) for name in getattr(X, "columns", ())]
-        X = check_array(X, ensure_all_finite=False, dtype=float, copy=True)
-        largest_value(X)
-        given = labels.read_labels(np.full(len(X), -1) if y is None else y)
-        if len(given.values) != len(X):
-            raise ValueError(f"X has {len(X)} rows, but y has {len(given.values)}")
-        codes, classes = np.full(len(X), -1), np.empty(0)
+        points = check_array(X, ensure_all_finite=False, dtype=float, copy=True)
+        largest_value(points)
+        size, features = points.shape
+        given = labels.read_labels(np.full(size, np.nan) if y is None else y, unlabeled)
+        if len(given.values) != size:
+            raise ValueError(f"X has {size} rows, but y has {len(given.values)}")
+        codes = np.full(size, -1)
+        classes = []
         if given.known.any():
-            classes, codes[given.known] = np.unique(labels.known_labels(given), return_inverse=True)
-        header = [*(names or (f"x{i + 1}" for i in range(X.shape[1]))), "label"]
-        rows = [[*map(repr, row), ""] for row in X[: MOST_POINTS + 1].tolist()]
-        return cls(X, codes, [str(name) for name in classes.tolist()], [header, *rows], X.shape[1])
+            values, codes[given.known] = np.unique(labels.known_labels(given), return_inverse=True)
+            classes = [str(value) for value in values.tolist()]
+        table = [[*(names or (f"x{i + 1}" for i in range(features))), "label"]]
+        for point, code in zip(points[:MOST_POINTS].tolist(), codes, strict=False):
+            table.append([*map(repr, point), classes[code] if code >= 0 else ""])
+        return cls(points, codes, classes, table, features)
 
     @classmethod
     def from_file(cls, content: bytes) -> tuple[Session, list[str]]:
         table = tables.read(content)
-        found = tables.interpret(table, labels := tables.labels(table))
-        return cls(
-            found.X, labels.codes, labels.classes, [table.header, *table.rows], labels.column
-        ), [*table.notes, labels.note, *found.notes]
+        given = tables.labels(table)
+        found = tables.interpret(table, given)
+        rows = [table.header, *table.rows]
+        session = cls(found.X, given.codes, given.classes, rows, given.column)
+        return session, [*table.notes, given.note, *found.notes]
 
     def fit(self, fraction: float, draw: int, options: dict[str, Any]) -> None:
         """Edits outlive a change of draw. With under two classes labelled there is no model."""
@@ -78,14 +98,19 @@ class Session:
         if self.given[point] >= 0:
             self.edits.append((point, -1))
         elif name.strip():
-            folded = [tables.fold(known) for known in self.classes]
-            if tables.fold(name) not in folded:
-                self.classes.append(name.strip())
-            self.edits.append((point, [*folded, tables.fold(name)].index(tables.fold(name))))
+            self.edits.append((point, self._code_of(name)))
         elif self.scored:
             self.edits.append((point, int(self.codes[point])))
         else:
             raise ValueError("type or choose a class under “Label as” first")
+
+    def _code_of(self, name: str) -> int:
+        """A new name becomes a class. As in a table, "Oak" is "oak", and "1.0" is "1"."""
+        for code, known in enumerate(self.classes):
+            if tables.label_key(known) == tables.label_key(name):
+                return code
+        self.classes.append(name.strip())
+        return len(self.classes) - 1
 
     def widened(self, F: np.ndarray) -> np.ndarray:
         """F with a column for every class, so that each keeps its colour when one has no label."""
@@ -93,17 +118,26 @@ class Session:
         wide[:, np.unique(self.given[self.given >= 0])] = F
         return wide
 
+    def _codes_to_save(self) -> np.ndarray:
+        """Hiding a user's labels for practice loses none. A sample has only the labels on show."""
+        if self.is_sample:
+            return self.given
+        codes = self.codes.copy()
+        for point, code in self.edits:
+            is_hiding = self.scored and code < 0
+            codes[point] = self.codes[point] if is_hiding else code
+        return codes
+
     def _rows(self) -> Iterator[list[str]]:
         yield self.table[0]
-        for row, code in zip(self.table[1:], self.given, strict=True):
-            yield [
-                *row[: self.label_column],
-                self.classes[code] if code >= 0 else "",
-                *row[self.label_column + 1 :],
-            ]
+        for row, old, new in zip(self.table[1:], self.codes, self._codes_to_save(), strict=True):
+            cells = list(row)
+            if new != old:
+                cells[self.label_column] = self.classes[new] if new >= 0 else ""
+            yield cells
 
     def save(self, name: str) -> Path:
-        """Write the table with its current labels. Only a file saved here is replaced."""
+        """Write the table with its labels and the edits. Only a file saved here is replaced."""
         path = Path(name).expanduser().resolve()
         if path.exists() and path not in self.saved:
             raise ValueError(f"{name} exists already: choose another name")

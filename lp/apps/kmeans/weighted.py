@@ -5,6 +5,7 @@ and then tries moving whole centres.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -116,30 +117,70 @@ def _pick(chances: np.ndarray, generator: np.random.Generator) -> int:
     return int(ends.searchsorted((1 - generator.random()) * ends[-1]))
 
 
+@dataclass
+class _Partition:
+    clusters: Cells
+    labels: np.ndarray  # each cell's cluster
+    costs: np.ndarray  # each cell's term of the inertia
+
+
+def _settled(cells: Cells, centres: np.ndarray, labels: np.ndarray) -> _Partition:
+    """Hartigan's method from `labels`, which it changes. It also fills empty clusters."""
+    X = cells.centres
+    costs = np.empty(len(X))
+    # A move to or from a far cluster rounds its centre badly, so the means are taken again.
+    for _ in range(2):
+        clusters = Cells.at(centres).absorb(X, labels, cells.weights)
+        changed = np.ones(len(clusters), bool)
+        _settle(X, cells.weights, labels, clusters.centres, clusters.weights, changed, costs)
+    return _Partition(clusters, labels, costs)
+
+
+def _trial(cells: Cells, old: _Partition, gone: int, seed: int) -> tuple[_Partition, int]:
+    """The partition after moving centre `gone` to cell `seed`, and the work that it took."""
+    clusters = Cells(old.clusters.centres.copy(), old.clusters.weights.copy())
+    new = _Partition(clusters, old.labels.copy(), np.empty(len(cells)))
+    changed = np.zeros(len(clusters), bool)
+    state = cells.centres, cells.weights, new.labels, clusters.centres, clusters.weights, changed
+    _dissolve(*state, gone, seed)
+    work = _settle(*state, new.costs)
+    return new, work
+
+
+def _improved(
+    cells: Cells, best: _Partition, effort: float, generator: np.random.Generator
+) -> _Partition:
+    """Try moving a centre that would be little missed to a cell that is badly served."""
+    count = len(best.clusters)
+    # A trial's cost grows with the square of `count`. They may cost what filling the cells did.
+    budget = effort * (_LEAST_WORK + cells.weights.sum() * len(cells) / 16)
+    inertia = best.costs.sum()
+    spare = np.empty(count)
+    is_new = True
+    for _ in range(math.ceil(effort * _TRIALS * (count + 10))):
+        if budget <= 0 or inertia == 0:
+            break
+        if is_new:
+            budget -= count**2
+            _spare(best.clusters.centres, best.clusters.weights, spare)
+        trial, work = _trial(cells, best, _pick(spare, generator), _pick(best.costs, generator))
+        budget -= work
+        found = trial.costs.sum()
+        is_new = bool(found < (1 - 1e-9) * inertia and trial.clusters.weights.all())
+        if is_new:
+            best = trial
+            inertia = found
+    return best
+
+
 def cluster(
     cells: Cells, count: int, start: np.ndarray, effort: float, generator: np.random.Generator
 ) -> Cells:
     """`count` clusters, or one for each distinct cell. They keep the numbers of `start`'s rows."""
-    X, w, points = cells.centres, cells.weights, Points(cells.centres, 1)
-    centres, labels, _ = open_more(points, start, count, generator, w=w)
-    best = Cells.at(centres).absorb(X, labels, w)
-    changed, costs = np.ones(len(best), bool), np.empty(len(X))
-    _settle(X, w, labels, best.centres, best.weights, changed, costs)  # also fills empty clusters
-    # A trial's cost grows with the square of `count`. They may cost what filling the cells did.
-    inertia, budget = costs.sum(), effort * (_LEAST_WORK + w.sum() * len(X) / 16)
-    trials = math.ceil(effort * _TRIALS * (count + 10))
-    spare, improved = np.empty(len(best)), True
-    for _ in range(trials if len(best) > 1 and inertia > 0 and best.weights.all() else 0):
-        if budget <= 0:
-            break
-        if improved:
-            budget -= count**2
-            _spare(best.centres, best.weights, spare)
-        moved, trial = labels.copy(), Cells(best.centres.copy(), best.weights.copy())
-        state, terms = (X, w, moved, trial.centres, trial.weights, changed), np.empty(len(X))
-        _dissolve(*state, _pick(spare, generator), _pick(costs, generator))
-        budget -= _settle(*state, terms)
-        found = terms.sum()
-        if improved := bool(found < (1 - 1e-9) * inertia and trial.weights.all()):
-            best, labels, costs, inertia = trial, moved, terms, found
-    return Cells.at(best.centres).absorb(X, labels, w).filled()  # without the moves' rounding
+    points = Points(cells.centres, 1)
+    centres, labels, _ = open_more(points, start, count, generator, w=cells.weights)
+    best = _settled(cells, centres, labels)
+    if len(best.clusters) > 1 and best.clusters.weights.all():
+        best = _improved(cells, best, effort, generator)
+    means = Cells.at(best.clusters.centres)  # taken afresh, without the moves' rounding
+    return means.absorb(cells.centres, best.labels, cells.weights).filled()

@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.compiler import announce_compiling
 from ...kernels.operator import positive_integer, threads_for
-from ...labels import encode, known_labels, read_labels
+from ...labels import Labels, encode, known_labels, read_labels
 from ..text import checked_texts, top_words
 from . import encoders, storage
-from .learning import Classifier, learn, require_room
+from .learning import Classifier, Scores, learn, require_room
 
 _AT_ONCE = 8192  # texts, which bounds the memory of classifying
 
@@ -50,19 +51,16 @@ class Labeller(ClassifierMixin, BaseEstimator):
         random_state: int = 0,
         n_jobs: int | None = -1,
     ) -> None:
-        self.encoder, self.unlabeled = encoder, unlabeled
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.encoder = encoder
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
-    def fit(self, texts: Iterable[str], labels: Any) -> Self:
+    def fit(self, texts: Iterable[str], labels: ArrayLike) -> Self:
         """Sets `classes_`, `transduction_` (each text's label), `topics_`, and `topic_numbers_`
         (each text's place in `topics_`, or -1)."""
-        texts, given, threads = (
-            checked_texts(texts),
-            read_labels(labels, self.unlabeled),
-            threads_for(self.n_jobs),
-        )
-        if len(texts) != len(given.values):
-            raise ValueError(f"there are {len(texts)} texts, but {len(given.values)} labels")
+        texts, given = self._paired(texts, labels)
+        threads = threads_for(self.n_jobs)
         classes, Y = encode(given)
         codes = np.where(given.known, Y.argmax(axis=1), -1)
         require_room(len(texts))
@@ -70,35 +68,38 @@ class Labeller(ClassifierMixin, BaseEstimator):
             encoder = encoders.Encoder.new(str(self.encoder))
             X = encoder.fit_transform(texts, threads)
             # Copies of one text would fill each other's neighbourhoods, so only one takes part.
-            place: dict[tuple[str, int], int] = {}
-            firsts = np.array(
-                [
-                    place.setdefault(pair, row)
-                    for row, pair in enumerate(zip(texts, codes.tolist(), strict=True))
-                ]
-            )
-            used = np.flatnonzero((firsts == np.arange(len(texts))) & X.any(axis=1))
-            if lost := set(range(len(classes))) - set(codes[used].tolist()):
-                raise ValueError(
-                    f"no example of {classes.tolist()[min(lost)]!r} has a word in use: label one "
-                    "that is not blank, and that shares a word with another text"
-                )
-            classifier, found, topics = learn(X[used], codes[used], threads, self.random_state)
-        numbers, sure = np.full(len(texts), -1), given.known.copy()
-        codes[used], numbers[used], sure[used] = found, topics, True
-        self._encoder, self._classifier, self.classes_ = encoder, classifier, classes
-        self.transduction_ = self._labels(codes[firsts], sure[firsts])
-        self.topic_numbers_ = numbers = numbers[firsts]
-        words = top_words(texts, numbers, 3) if numbers.max() >= 0 else {}
-        sizes = np.bincount(numbers + 1)[1:].tolist()
-        self.topics_ = [Topic(", ".join(words[t]), size) for t, size in enumerate(sizes)]
+            firsts = _first_copies(texts, codes)
+            used = (firsts == np.arange(len(texts))) & X.any(axis=1)
+            _require_examples(classes, codes[used])
+            learnt = learn(X[used], codes[used], threads, self.random_state)
+        codes[used] = learnt.codes
+        topics = np.full(len(texts), -1)
+        topics[used] = learnt.topics
+
+        self._encoder = encoder
+        self._classifier = learnt.classifier
+        self.classes_ = classes
+        self.transduction_ = self._labels(codes[firsts])
+        self.topic_numbers_ = topics[firsts]
+        self.topics_ = _named_topics(texts, self.topic_numbers_)
         return self
 
-    def _labels(self, codes: np.ndarray, sure: np.ndarray) -> np.ndarray:
-        labels = self.classes_[codes]
-        return labels if sure.all() else np.where(sure, labels.astype(object), np.array(None))
+    def _paired(self, texts: Iterable[str], labels: ArrayLike) -> tuple[list[str], Labels]:
+        listed = checked_texts(texts)
+        given = read_labels(labels, self.unlabeled)
+        if len(listed) != len(given.values):
+            raise ValueError(f"there are {len(listed)} texts, but {len(given.values)} labels")
+        return listed, given
 
-    def _scored(self, texts: Iterable[str]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def _labels(self, codes: np.ndarray) -> np.ndarray:
+        """The classes of these codes, and None for -1."""
+        labels = self.classes_[codes]
+        if (codes < 0).any():
+            labels = labels.astype(object)
+            labels[codes < 0] = None
+        return labels
+
+    def _scored(self, texts: Iterable[str]) -> Iterator[Scores]:
         check_is_fitted(self)
         texts = checked_texts(texts)
         for first in range(0, len(texts) or 1, _AT_ONCE):
@@ -106,31 +107,38 @@ class Labeller(ClassifierMixin, BaseEstimator):
             yield self._classifier(self._encoder.transform(some, threads_for(self.n_jobs)))
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        return np.vstack([probabilities for probabilities, _, _ in self._scored(texts)])
+        return np.vstack([scores.probabilities for scores in self._scored(texts)])
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's likeliest label, or None for one with no word in use. See `classify` too."""
-        parts = [(P.argmax(axis=1), cosines != 0) for P, _, cosines in self._scored(texts)]
-        return self._labels(*map(np.concatenate, zip(*parts, strict=True)))
+        codes = [
+            np.where(scores.cosines != 0, scores.probabilities.argmax(axis=1), -1)
+            for scores in self._scored(texts)
+        ]
+        return self._labels(np.concatenate(codes))
 
     def classify(self, texts: Iterable[str], n: int = 3) -> list[Answer]:
         """Each text's best `n` labels, and whether it is none of them."""
-        answers, n = [], positive_integer("n", n)
-        for scored in self._scored(texts):
-            classes, least = self.classes_.tolist(), self._classifier.least_cosine
-            for chances, owner, cosine in zip(*scored, strict=True):
-                ranking = [
-                    (classes[c], float(chances[c])) for c in np.argsort(-chances, kind="stable")[:n]
-                ]
-                near = cosine >= least and cosine > 0
-                topic = self.topics_[-1 - owner].name if near and owner < 0 else None
-                label = ranking[0][0] if near and owner >= 0 else None
-                answers.append(Answer(label, ranking, float(cosine), topic))
+        n = positive_integer("n", n)
+        answers = []
+        for scores in self._scored(texts):
+            for chances, owner, cosine in zip(*scores, strict=True):
+                answers.append(self._answer(chances, owner, cosine, n))
         return answers
 
-    def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
+    def _answer(self, chances: np.ndarray, owner: int, cosine: float, n: int) -> Answer:
+        best = np.argsort(-chances, kind="stable")[:n]
+        ranking = list(zip(self.classes_[best].tolist(), chances[best].tolist(), strict=True))
+        near = cosine >= self._classifier.least_cosine and cosine > 0
+        topic = self.topics_[-1 - owner].name if near and owner < 0 else None
+        label = ranking[0][0] if near and owner >= 0 else None
+        return Answer(label, ranking, float(cosine), topic)
+
+    def score(
+        self, texts: Iterable[str], labels: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
         """The accuracy of `predict` on the texts that have a label."""
-        given = read_labels(labels, self.unlabeled)
+        texts, given = self._paired(texts, labels)
         right = self.predict(texts)[given.known] == known_labels(given)
         weights = None if sample_weight is None else np.asarray(sample_weight)[given.known]
         return float(np.average(right, weights=weights))
@@ -158,3 +166,25 @@ class Labeller(ClassifierMixin, BaseEstimator):
         except (KeyError, TypeError) as error:
             raise storage.damaged(folder, error) from None
         return model
+
+
+def _first_copies(texts: list[str], codes: np.ndarray) -> np.ndarray:
+    """For each row, the first row that has the same text and the same label."""
+    firsts: dict[tuple[str, int], int] = {}
+    pairs = zip(texts, codes.tolist(), strict=True)
+    return np.array([firsts.setdefault(pair, row) for row, pair in enumerate(pairs)])
+
+
+def _require_examples(classes: np.ndarray, codes: np.ndarray) -> None:
+    lost = classes[~np.isin(np.arange(len(classes)), codes)].tolist()
+    if lost:
+        raise ValueError(
+            f"no example of {lost[0]!r} has a word in use: label one that is not blank, and that "
+            "shares a word with another text"
+        )
+
+
+def _named_topics(texts: list[str], numbers: np.ndarray) -> list[Topic]:
+    sizes = np.bincount(numbers[numbers >= 0]).tolist()
+    words = top_words(texts, numbers, 3) if sizes else {}
+    return [Topic(", ".join(words[number]), size) for number, size in enumerate(sizes)]

@@ -48,6 +48,13 @@ def test_chained_urls(models, tmp_path, monkeypatch, layers, base):
         Labeller.load(f"{url}/help")
 
 
+def test_a_chain_whose_path_is_not_at_its_end(models, tmp_path):
+    store = Store(f"dir://store::file://{tmp_path.as_posix()}")
+    store.put("help", models[0])
+    assert store.names() == ["help"] and store.get("help").classes_.tolist() == ["a", "b"]
+    assert (tmp_path / "store/help/model.npz").exists()
+
+
 def test_a_cache_over_a_plain_path(models, tmp_path):
     models[0].save(f"simplecache::{tmp_path}")
     assert os.listdir(tmp_path) == ["model.npz"]

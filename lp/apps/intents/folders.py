@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _OBJECT_STORES = {"s3", "gs", "abfs", "memory"}
 _DRAFT_NAME = re.compile(r"\.lp-upload-(?P<started>\d+)-[0-9a-f]{16}")
 _LONGEST_UPLOAD = 24 * 3600  # seconds
+type Place = str | Path | Folder
 
 
 @dataclass
@@ -28,7 +29,9 @@ class Folder:
     path: str
 
     @classmethod
-    def at(cls, place: str | Path) -> Folder:
+    def at(cls, place: Place) -> Folder:
+        if isinstance(place, Folder):
+            return place
         require("storing a model", "intents", "fsspec")
         import fsspec
 
@@ -39,6 +42,9 @@ class Folder:
             return cls(fsspec.filesystem("file"), Path(url).expanduser().resolve().as_posix())
         options = {_protocol(link): {"use_listings_cache": False} for link in links}
         return cls(*fsspec.url_to_fs(url, **options))
+
+    def __str__(self) -> str:
+        return self.path
 
     def __truediv__(self, name: str) -> Folder:
         return Folder(self.system, self.file(name))

@@ -15,6 +15,7 @@ from ...kernels.operator import positive_integer, threads_for
 from ...labels import Labels, encode, known_labels, read_labels
 from ..text import checked_texts, top_words
 from . import encoders, storage
+from .folders import Place
 from .learning import Classifier, Scores, learn, require_room
 
 _AT_ONCE = 8192  # texts, which bounds the memory of classifying
@@ -143,7 +144,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[given.known]
         return float(np.average(right, weights=weights))
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: Place) -> None:
         """Write model.npz in a folder or at an fsspec URL. The training texts are left out."""
         check_is_fitted(self)
         about, arrays = self._encoder.state()
@@ -152,7 +153,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
         storage.write(folder, about, arrays | vars(self._classifier))
 
     @classmethod
-    def load(cls, folder: str | Path, encoder: str | Path | None = None) -> Self:
+    def load(cls, folder: Place, encoder: str | Path | None = None) -> Self:
         """`encoder` says where the model's encoder is, if it has moved."""
         about, arrays = storage.read(folder)
         try:

@@ -4,12 +4,11 @@ import io
 import json
 import zipfile
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .folders import Folder
+from .folders import Folder, Place
 
 FILE = "model.npz"
 FORMAT = 1
@@ -29,14 +28,14 @@ class DamagedModel(ValueError):
     """What is stored cannot be used as a model."""
 
 
-def write(folder: str | Path, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def write(folder: Place, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     text = json.dumps({"format": FORMAT} | about).encode()
     content = io.BytesIO()
     np.savez(content, about=np.frombuffer(text, np.uint8), allow_pickle=False, **arrays)
     Folder.at(folder).write(FILE, content.getvalue())
 
 
-def read(folder: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(folder: Place) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     place = Folder.at(folder)
     try:
         content = place.system.cat_file(place.file(FILE))
@@ -64,7 +63,7 @@ def _unzipped(content: bytes) -> dict[str, np.ndarray]:
     return arrays
 
 
-def damaged(folder: str | Path, cause: Exception) -> DamagedModel:
+def damaged(folder: Place, cause: Exception) -> DamagedModel:
     return DamagedModel(
         f"the model in {folder} is damaged ({cause}): restore it, or train it again"
     )

@@ -1,6 +1,5 @@
 """Named models in one folder, or under one fsspec URL."""
 
-import posixpath
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -19,7 +18,6 @@ class Missing(LookupError):
 
 class Store:
     def __init__(self, root: str) -> None:
-        self._url = root
         self._root = Folder.at(root)
         self._load = lru_cache(_KEPT_LOADED)(self._load_version)
 
@@ -34,7 +32,7 @@ class Store:
             raise Missing(f"there is no model {name!r}") from None
 
     def put(self, name: str, model: Labeller) -> None:
-        model.save(posixpath.join(self._url, _checked(name)))
+        model.save(self._root / _checked(name))
 
     def delete(self, name: str) -> None:
         if not self._has(name):
@@ -52,7 +50,7 @@ class Store:
 
     def _load_version(self, name: str, version: str) -> Labeller:
         """`version` is only the cache's key. It changes when anyone replaces the file."""
-        return Labeller.load(posixpath.join(self._url, name))
+        return Labeller.load(self._root / name)
 
 
 def _checked(name: str) -> str:

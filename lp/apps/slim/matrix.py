@@ -44,8 +44,8 @@ def drop_ratings_above(A: sp.csr_array, limit: float) -> None:
     if far.any():
         warnings.warn(
             f"{far.sum():,} rating(s) are over {_GAP:,.0f} times the others ({_first(A, far)}), so "
-            "they count as seen but not rated. Correct them; or if they are real, take np.log1p "
-            "of all the ratings.",
+            "they count as seen but not rated. Correct them; or if they are real, replace every "
+            "rating r by log(1 + r).",
             stacklevel=3,
         )
         A.data[far] = 0

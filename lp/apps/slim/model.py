@@ -111,9 +111,7 @@ class SLIM(BaseEstimator):
             np.int32
         )
         if unsettled.any():
-            message = (
-                f"{unsettled.sum()} items had not settled after {most} sweeps: raise l2 or max_iter"
-            )
+            message = f"{unsettled.sum()} items had not settled after {most} sweeps: raise max_iter"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import apps, datasets, kernels, metrics
-    from .estimator import LabelPropagation, LabelSpreading, UnreachedWarning
+    from .diagnosis import CollapseWarning, UnreachedWarning
+    from .estimator import LabelPropagation, LabelSpreading
     from .report.explorer import explore
 
 __all__ = [
+    "CollapseWarning",
     "LabelPropagation",
     "LabelSpreading",
     "UnreachedWarning",
@@ -19,6 +21,14 @@ __all__ = [
     "metrics",
 ]
 
+_HOMES = {
+    "CollapseWarning": ".diagnosis",
+    "LabelPropagation": ".estimator",
+    "LabelSpreading": ".estimator",
+    "UnreachedWarning": ".diagnosis",
+    "explore": ".report.explorer",
+}
+
 
 def __getattr__(name: str) -> Any:
     # Numba and scikit-learn take a second to import, which `labelprop --help` should not pay.
@@ -26,8 +36,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'lp' has no attribute {name!r}")
     if name in ("apps", "datasets", "kernels", "metrics"):
         return import_module(f".{name}", __name__)
-    home = ".report.explorer" if name == "explore" else ".estimator"
-    return getattr(import_module(home, __name__), name)
+    return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,11 +1,14 @@
 """From the solver's F to distributions: class-mass correction, and how it magnifies errors."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, gammaln
 
 from .kernels.compiler import jit
+
+type ClassPrior = str | ArrayLike | None
 
 UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
 _ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
@@ -22,6 +25,10 @@ class Correction(NamedTuple):
     strength: float = 1.0
     rounds: int = 3  # scaling rows to sum 1 undoes part of each round
 
+    @classmethod
+    def uniform(cls, classes: int) -> Self:
+        return cls(np.full(classes, 1 / classes))
+
     def factors(self, F: np.ndarray, sizes: np.ndarray | float = 1.0) -> tuple[np.ndarray, float]:
         """The columns' factors, and their relative error for each unit of error in F."""
         factors, drift = np.ones(F.shape[1]), 0.0
@@ -34,7 +41,9 @@ class Correction(NamedTuple):
         return factors, drift * self.strength
 
 
-def choose(class_prior: Any, counts: np.ndarray, dimension: float | None) -> Correction | None:
+def choose(
+    class_prior: ClassPrior, counts: np.ndarray, dimension: float | None
+) -> Correction | None:
     """`counts` are the labels a class, and `dimension` is the data's if the graph is automatic."""
     if class_prior is None:
         return None
@@ -46,7 +55,7 @@ def choose(class_prior: Any, counts: np.ndarray, dimension: float | None) -> Cor
             )
         return Correction(prior / prior.sum())
     if class_prior == "uniform":
-        return Correction(np.full(len(counts), 1 / len(counts)))
+        return Correction.uniform(len(counts))
     if class_prior != "auto":
         raise ValueError(
             f'class_prior must be "auto", "uniform", None or an array, not {class_prior!r}'

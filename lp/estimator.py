@@ -1,51 +1,34 @@
 """The scikit-learn estimators."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from itertools import islice
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import backends, correction, inputs, labels
-from .graphs import build
-from .graphs.backend import Backend
-from .graphs.base import Graph
-from .graphs.extension import PointExtension
-from .graphs.given import checked_weights
-from .graphs.neighbors import Neighbors
-from .graphs.space import Space
+from . import backends, diagnosis, fitting, inputs, labels, names
+from .arrays import MatrixLike, Seed
+from .correction import ClassPrior
+from .fitting import Answer, Fit, Task
+from .graphs import choice
+from .graphs.backend import Backend, Run
+from .graphs.kinds import KernelFunction
+from .graphs.neighbors import SEARCHES
 from .kernels.compiler import announce_compiling
 from .kernels.operator import positive_integer, threads_for
+from .labels import Unlabeled
 from .progress import Progress
-from .solvers import auto, direct, iterate
-from .solvers.problem import Problem, spreading
-from .suggest import suggest
-
-
-class UnreachedWarning(UserWarning):
-    """Some points have no path in the graph to any labelled point."""
-
-
-class _Task(NamedTuple):
-    built: build.Built
-    problem: Problem
-    given: labels.Labels
-    classes: np.ndarray
-    Y: np.ndarray  # one row for each row of X
-
-
-@contextmanager
-def _working() -> Iterator[Progress]:
-    # Weights underflow by design, whatever the caller has asked of NumPy.
-    with np.errstate(all="ignore"), announce_compiling(), Progress() as progress:
-        yield progress
+from .solvers import auto, iterate
+from .solvers.problem import Problem, harmonic, spreading
 
 
 class LabelPropagation(ClassifierMixin, BaseEstimator):
@@ -58,20 +41,22 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
     ----------
     kernel : "auto", "rbf", "knn", "precomputed" or callable
         The graph. "auto" needs no tuning. With "precomputed", X is a dense or sparse (n, n)
-        matrix of weights, and may be directed. A callable maps (A, B) to such a matrix.
+        matrix of weights, and may be directed. A callable maps (fitted, new) to the
+        (len(fitted), len(new)) weights between them.
     bandwidth : float, optional
         The alpha in exp(-|x - y|^2 / alpha^2), for "rbf" and "knn". None chooses it.
     gamma : float, optional
         1 / bandwidth^2, as scikit-learn spells it.
     n_neighbors : int, optional
         The default is 15 for "auto" and 10 for "knn".
-    metric : "euclidean" or "cosine"
+    metric : "euclidean", "cosine" or "precomputed"
+        With "precomputed", X holds (n, n) distances: all of them, or a sparse neighbour graph.
     neighbor_search : "auto", "exact" or "approximate"
         "auto" is approximate only on large inputs with many features.
     class_prior : "auto", "uniform", None or array of shape (n_classes,)
         The class masses to correct to. "auto" estimates them from the labels on the automatic
-        graph, and makes no correction on any other.
-    unlabeled : "auto", None or a marker
+        graph. On given weights, it corrects only a solution that has collapsed.
+    unlabeled : "auto", None, a marker or a list of markers
         "auto" takes -1 or missing values (None, NaN, ""). None takes missing values only.
     solver : "auto", "iterate", "direct" or "cg"
     tol : float
@@ -98,25 +83,27 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         Whether the error is proven to be within `tol`.
     n_iter_ : int
         Steps taken; 1 for an elimination.
+    nodes_ : pandas Index or None
+        The names of a precomputed DataFrame's rows, in the order of the results.
     bandwidth_ : float or None
         As given or as chosen, for "rbf" and "knn".
     """
 
     def __init__(
         self,
-        kernel: str | Callable[[Any, Any], Any] = "auto",
+        kernel: str | KernelFunction = "auto",
         *,
         bandwidth: float | None = None,
         gamma: float | None = None,
         n_neighbors: int | None = None,
         metric: str = "euclidean",
         neighbor_search: str = "auto",
-        class_prior: Any = "auto",
-        unlabeled: Any = "auto",
+        class_prior: ClassPrior = "auto",
+        unlabeled: Unlabeled = "auto",
         solver: str = "auto",
         tol: float = 1e-6,
         max_iter: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = -1,
         device: str = "cpu",
         scheduler: str | None = None,
@@ -137,193 +124,144 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         self.device = device
         self.scheduler = scheduler
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
         """Label the rows of X (n, features) from y (n,), in which most are unlabelled."""
-        with backends.connect(self.device, self.scheduler) as backend, _working() as progress:
-            task = self._prepare(X, y, backend, progress)
-            built, nodes = task.built, task.built.nodes
-            prior = correction.choose(self.class_prior, np.einsum("ij->j", task.Y), built.dimension)
-            solution = auto.solve(
-                built.graph,
-                task.problem,
-                lambda F: correction.allowed_error(F, prior, self.tol),
-                self.solver,
-                self.max_iter,
-                self.random_state,
-                progress,
+        self._check_options()
+        with backends.connect(self.device, self.scheduler) as backend, self._run(backend) as run:
+            task = self._build(X, y, run)
+            problem = self._problem(task)
+            solve = partial(
+                auto.solve, task.graph, method=self.solver, max_iter=self.max_iter, run=run
             )
-            merged = nodes is not None and len(nodes) > built.graph.size
-            sizes = np.bincount(nodes).astype(float) if nodes is not None and merged else 1.0
-            F = correction.distributions(solution.F, prior, sizes)
-            reached = correction.row_sums(F) > 0
-            if isinstance(built.extension, PointExtension) and not reached.all():
-                points, threads = built.extension.neighbors.X, built.graph.threads
-                nearest = Neighbors(points[reached]).query(points[~reached], 1, threads, progress)[
-                    1
-                ]
-                F[~reached] = F[reached][nearest[:, 0]]
-            self._links = (
-                None if isinstance(built.extension, PointExtension) else built.graph.links()
-            )
-
-        self._extension, self._nodes, self._F, self._known = (
-            built.extension,
-            nodes,
-            F,
-            task.given.known,
-        )
-        self._marker = labels.marker_of(task.given, self.unlabeled)
-        self.classes_, self.bandwidth_ = task.classes, built.bandwidth
-        self.converged_, self.n_iter_ = bool(solution.converged), solution.steps
-        if nodes is not None:
-            F, reached = F.take(nodes, axis=0), reached[nodes]
-        if merged and task.problem.harmonic:  # equal rows may have been given different labels
-            F[self._known] = task.Y[self._known]
-        self.reached_ = reached
-        self.label_distributions_, self.transduction_ = self._decide(F)
-        self._warn()
+            fit = fitting.fit(task, problem, solve, self.class_prior, self.tol, run)
+            self._store(task, problem, fit)
+        out_of_steps = self.solver == "iterate" or fit.steps >= (self.max_iter or auto.CG_STEPS)
+        for warning in diagnosis.warnings_about(task, fit, self.solver, out_of_steps=out_of_steps):
+            warnings.warn(warning, stacklevel=2)
         return self
 
-    def fit_predict(self, X: Any, y: Any) -> np.ndarray:
+    def fit_predict(self, X: MatrixLike, y: ArrayLike) -> np.ndarray:
         return self.fit(X, y).transduction_
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Class distributions (m, n_classes) for new points, or for (m, n) precomputed weights."""
-        return self._extend(X)[0]
+    def predict_proba(self, X: MatrixLike) -> np.ndarray:
+        """Class distributions (m, n_classes) for m new points, or their precomputed (m, n) rows."""
+        return self._extend(X).distributions
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._extend(X)[1]
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        return self._extend(X).labels
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy on the rows that have a label in y."""
-        given, predicted = labels.read_labels(y, self.unlabeled), self.predict(X)
-        _check_lengths(len(predicted), given)
-        right = predicted[given.known] == labels.known_labels(given)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[given.known]
-        return float(np.average(right, weights=weights))
+        predicted = self.predict(X)
+        if self._is_pairwise():
+            y = names.labels_by_node(y, names.row_names(X))
+            sample_weight = names.labels_by_node(sample_weight, names.row_names(X))
+        names.check_same_order(X, y)
+        truth = labels.read_labels(y, self.unlabeled, self.classes_)
+        return labels.accuracy(predicted, truth, sample_weight)
 
-    def steps(self, X: Any, y: Any) -> Iterator[np.ndarray]:
+    def steps(self, X: MatrixLike, y: ArrayLike) -> Iterator[np.ndarray]:
         """Yield F (n, n_classes) after each step of the assignment's loop, from a random start.
 
         It ends when F is within `tol` of its limit, or after `max_iter` steps. F is not
         normalized or corrected, and the estimator itself is not fitted.
         """
+        self._check_options()
         with backends.connect(self.device, self.scheduler) as backend:
-            with _working() as progress:
-                task = copy(self)._prepare(X, y, backend, progress)
-                graph, problem, nodes = task.built.graph, task.problem, task.built.nodes
+            with self._run(backend) as run:
+                task = copy(self)._build(X, y, run)
+                problem = self._problem(task)
                 start = iterate.start(problem, self.random_state)
-                loop = iterate.steps(graph, problem, start, graph.reaches(problem.labelled))
+                reachable = task.graph.reaches(problem.labelled)
+            loop = iterate.steps(task.graph, problem, start, reachable)
             for F, error in islice(loop, self.max_iter or auto.LOOP_STEPS):
-                F = graph.passes.get(F)
-                yield F.copy() if nodes is None else F[nodes]
+                yield task.kind.by_row(task.graph.passes.get(F)).copy()
                 if error <= self.tol:
                     return
 
     def suggest(self, n: int = 1) -> np.ndarray:
         """Row numbers of up to `n` unlabelled points to label next, most useful first."""
         check_is_fitted(self)
-        nodes = np.arange(len(self._known)) if self._nodes is None else self._nodes
-        rows = np.unique(nodes, return_index=True)[1]
-        labelled = np.bincount(nodes, self._known) > 0
-        count = min(positive_integer("n", n), int((~labelled).sum()))
-        if count == 0:
-            return np.empty(0, np.int64)
-        with _working() as progress:
-            links = self._links
-            if isinstance(self._extension, PointExtension):
-                links = self._extension.links(threads_for(self.n_jobs), progress)
-            return rows[suggest(links, self._F, labelled, self.reached_[rows], count)]
+        with self._run(Backend()) as run:
+            return self._fit.suggest(positive_integer("n", n), run)
 
-    def _problem(self, graph: Graph, Y: np.ndarray) -> Problem:
-        return Problem(correction.row_sums(Y) > 0, Y)
+    def _check_options(self) -> None:
+        if not callable(self.kernel):
+            inputs.check_choice("kernel", self.kernel, choice.KERNELS)
+        inputs.check_choice("metric", self.metric, choice.METRICS)
+        inputs.check_choice("neighbor_search", self.neighbor_search, SEARCHES)
+        inputs.check_choice("solver", self.solver, auto.SOLVERS)
+        inputs.check_positive("tol", self.tol)
+        for name, check in (
+            ("bandwidth", inputs.check_positive),
+            ("gamma", inputs.check_positive),
+            ("n_neighbors", positive_integer),
+            ("max_iter", positive_integer),
+        ):
+            if getattr(self, name) is not None:
+                check(name, getattr(self, name))
+        if self.bandwidth is not None and self.gamma is not None:
+            raise ValueError("give bandwidth or gamma, not both: gamma is 1 / bandwidth**2")
+        if type(self.random_state) is not int or self.random_state < 0:
+            np.random.default_rng(self.random_state)  # raises if it is no seed
 
-    def _graph_kind(self) -> Any:
-        """A bandwidth means nothing to the automatic graph, so it asks for the RBF graph."""
-        wide = self.bandwidth is not None or self.gamma is not None
-        if self.kernel == "auto" and wide:
-            return "rbf" if self.n_neighbors is None else "knn"
-        return self.kernel
+    @contextmanager
+    def _run(self, backend: Backend) -> Iterator[Run]:
+        # Weights underflow by design, whatever the caller has asked of NumPy.
+        with np.errstate(all="ignore"), announce_compiling(), Progress() as progress:
+            yield Run(backend, threads_for(self.n_jobs), self.random_state, progress)
 
-    def _prepare(self, X: Any, y: Any, backend: Backend, progress: Progress) -> _Task:
-        inputs.check_options(self)
-        threads = threads_for(self.n_jobs)
-        given = labels.read_labels(y, self.unlabeled)
-        X = inputs.check_matrix(self, X, reset=True)
-        size = X.shape[0]
-        _check_lengths(size, given)
-        if self.kernel == "precomputed":
-            X = checked_weights(X, (size, size), "a precomputed graph")
-        else:
-            space = Space.fit(X, self.metric, inputs.largest_value(X))
-        classes, Y = labels.encode(given)
-        given_weights = self.kernel == "precomputed" or callable(self.kernel)
-        backend.check(
-            "given" if given_weights else self._graph_kind(),
-            given_weights or space.dense,
-            self.solver,
+    def _build(self, X: MatrixLike, y: ArrayLike, run: Run) -> Task:
+        """Validate the data, and build its graph."""
+        self.nodes_ = names.node_names(X) if self._is_pairwise() else None
+        if self.nodes_ is None:
+            names.check_same_order(X, y)
+        given = labels.read_labels(names.labels_by_node(y, self.nodes_), self.unlabeled)
+        matrix = inputs.check_matrix(self, names.columns_by_node(X, self.nodes_), reset=True)
+        labels.check_length(matrix.shape[0], given)
+
+        bandwidth = self.bandwidth if self.gamma is None else self.gamma**-0.5
+        kind = choice.graph_kind(
+            self.kernel, self.metric, bandwidth, self.n_neighbors, self.neighbor_search
         )
-        if self.solver == "direct" and self._graph_kind() == "rbf":  # before any neighbour search
-            direct.require_room(direct.dense_memory(int((~given.known).sum()), size))
-        if self.kernel == "precomputed":
-            built = build.from_weights(X, threads)
-        elif callable(self.kernel):
-            built = build.from_function(X, self.kernel, threads)
-        else:
-            bandwidth = self.bandwidth if self.gamma is None else self.gamma**-0.5
-            options = self._graph_kind(), bandwidth, self.n_neighbors, self.neighbor_search
-            built = build.from_points(
-                X, space, *options, threads, self.random_state, backend, progress
-            )
-        built.graph = backend.adopt(built.graph)
-        by_node = Y
-        if built.nodes is not None:
-            by_node, known = np.zeros((built.graph.size, len(classes))), built.nodes[given.known]
-            np.add.at(by_node, known, Y[given.known] / np.bincount(known)[known, None])
-        return _Task(built, self._problem(built.graph, by_node), given, classes, Y)
+        demands = kind.check(matrix)
+        classes, Y = labels.encode(given)
+        run.backend.check(demands, self.solver)
+        auto.check(demands, self.solver, given.known)
+        return Task(kind, run.backend.adopt(kind.build(matrix, run)), given, classes, Y)
 
-    def _extend(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _problem(self, task: Task) -> Problem:
+        return harmonic(task.node_labels())
+
+    def _store(self, task: Task, problem: Problem, fit: Fit) -> None:
+        F = task.kind.by_row(fit.F)
+        if problem.harmonic:  # equal rows share a node, but may have been given different labels
+            F[task.labels.known] = task.Y[task.labels.known]
+        self.label_distributions_, self.transduction_ = fit.decide(F)
+        self.classes_ = fit.classes
+        self.reached_ = task.kind.by_row(fit.reached)
+        self.converged_ = fit.converged
+        self.n_iter_ = fit.steps
+        self.bandwidth_ = fit.kind.bandwidth
+        self._fit = fit
+
+    def _extend(self, X: MatrixLike) -> Answer:
         check_is_fitted(self)
-        with _working() as progress:
-            X = inputs.check_matrix(self, X, reset=False)
-            if self.kernel == "precomputed":
-                X = checked_weights(X, X.shape, "a precomputed graph")
-            else:
-                inputs.largest_value(X)
-            F = self._extension(X, self._F, threads_for(self.n_jobs), progress)
-            return self._decide(correction.distributions(F))
+        with self._run(Backend()) as run:
+            matrix = inputs.check_matrix(self, names.columns_by_node(X, self.nodes_), reset=False)
+            return self._fit.extend(matrix, run)
 
-    def _decide(self, F: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Distributions and labels. A zero row becomes uniform, and stays unlabelled."""
-        blank = correction.row_sums(F) == 0
-        if blank.any():
-            F = np.where(blank[:, None], 1 / F.shape[1], F)
-        return F, labels.decode(self.classes_, F, blank, self._marker)
-
-    def _warn(self) -> None:
-        if not self.converged_:
-            advice = 'Raise max_iter or tol, or use solver="auto".'
-            if self.solver == "auto":
-                advice = "An exact elimination would not fit in memory. Raise tol or the bandwidth."
-            message = f"did not converge to tol={self.tol:g} in {self.n_iter_} steps. {advice}"
-            warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=3)
-        elif not self.reached_.all():
-            follow = isinstance(self._extension, PointExtension)
-            warnings.warn(
-                f"{(~self.reached_).sum()} of {len(self.reached_)} points have no path to a label, "
-                f"and {'follow the nearest point that has one' if follow else 'stay unlabelled'}. "
-                "See reached_, and suggest() for which to label.",
-                UnreachedWarning,
-                stacklevel=3,
-            )
+    def _is_pairwise(self) -> bool:
+        return "precomputed" in (self.kernel, self.metric)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "transduction_")
+        return hasattr(self, "_fit")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.kernel == "precomputed"
+        tags.input_tags.pairwise = self._is_pairwise()
+        tags.input_tags.positive_only = self._is_pairwise()
         return tags
 
 
@@ -337,7 +275,7 @@ class LabelSpreading(LabelPropagation):
 
     def __init__(
         self,
-        kernel: str | Callable[[Any, Any], Any] = "auto",
+        kernel: str | KernelFunction = "auto",
         *,
         alpha: float = 0.2,
         bandwidth: float | None = None,
@@ -345,27 +283,40 @@ class LabelSpreading(LabelPropagation):
         n_neighbors: int | None = None,
         metric: str = "euclidean",
         neighbor_search: str = "auto",
-        class_prior: Any = "auto",
-        unlabeled: Any = "auto",
+        class_prior: ClassPrior = "auto",
+        unlabeled: Unlabeled = "auto",
         solver: str = "auto",
         tol: float = 1e-6,
         max_iter: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = -1,
         device: str = "cpu",
         scheduler: str | None = None,
     ) -> None:
         # scikit-learn reads the parameters from this signature, so it cannot be **options.
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+        super().__init__(
+            kernel,
+            bandwidth=bandwidth,
+            gamma=gamma,
+            n_neighbors=n_neighbors,
+            metric=metric,
+            neighbor_search=neighbor_search,
+            class_prior=class_prior,
+            unlabeled=unlabeled,
+            solver=solver,
+            tol=tol,
+            max_iter=max_iter,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            device=device,
+            scheduler=scheduler,
+        )
+        self.alpha = alpha
 
-    def _problem(self, graph: Graph, Y: np.ndarray) -> Problem:
+    def _check_options(self) -> None:
+        super()._check_options()
         if not (isinstance(self.alpha, Real) and 0 < float(self.alpha) < 1):
             raise ValueError(f"alpha must lie strictly between 0 and 1, not {self.alpha!r}")
-        return spreading(graph, Y, float(self.alpha))
 
-
-def _check_lengths(rows: int, given: labels.Labels) -> None:
-    if rows != len(given.values):
-        raise ValueError(
-            f"X has {rows} rows, but y has {len(given.values)}: inconsistent numbers of samples"
-        )
+    def _problem(self, task: Task) -> Problem:
+        return spreading(task.graph, task.node_labels(), float(self.alpha))

@@ -85,10 +85,20 @@ def test_search(size, features, count, ties):
     with pytest.MonkeyPatch.context() as small:
         small.setattr(search, "_QUERIES", 8)
         small.setattr(search, "_NUMBERS", 1000)
-        distances, rows = without_self(*search.nearest(X, count + 1, Progress()))
+        distances, rows = without_self(search.nearest(X, count + 1, Progress()))
     true = cdist(X, X) + np.diag(np.full(size, np.inf))
     assert_allclose(distances, np.sort(true, axis=1)[:, :count], atol=1e-6)
     assert_allclose(distances, np.take_along_axis(true, rows, 1), atol=1e-6)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.6])
+def test_far_rows_spoil_no_neighbours_and_no_weights(share):
+    X, y = problem()
+    X[np.random.default_rng(0).random(len(X)) < share, 0] = 1e13
+    distances = without_self(search.nearest(X, 6, Progress())).distances
+    assert_allclose(distances, np.sort(cdist(X, X), axis=1)[:, 1:6], rtol=1e-9)
+    with warnings.catch_warnings(action="ignore", category=lp.UnreachedWarning):
+        assert_same_fit(X, y, kernel="rbf", bandwidth=2)
 
 
 @pytest.mark.parametrize("estimator", [lp.LabelPropagation, lp.LabelSpreading])

@@ -106,6 +106,7 @@ def test_far_group_follows_its_nearest_point_whatever_numpys_error_state(blobs, 
     assert len(caught) == 1
     assert_array_equal(model.transduction_, np.r_[y, [1] * 20])
     assert_array_equal(model.reached_, np.arange(100) < 80)
+    assert_allclose(model.label_distributions_[80:], 0.5, atol=0.01)
     assert model.suggest(1)[0] >= 80
 
 

@@ -75,7 +75,7 @@ def test_random_graphs(size, directed, sparse, density, solver):
     W = W if directed and solver != "cg" else W + W.T
     partial = np.full(size, -1)
     partial[generator.choice(size, 3, replace=False)] = 0, 1, 2
-    model = lp.LabelPropagation("precomputed", solver=solver)
+    model = lp.LabelPropagation("precomputed", class_prior=None, solver=solver)
     assert_solves(
         model.fit(sp.coo_array(W) if sparse else W, partial), oracles.harmonic_lu(W, partial)
     )
@@ -126,7 +126,7 @@ def test_a_weakly_tied_group_does_not_force_a_whole_elimination(monkeypatch):
         "solve",
         lambda plan, bar: sizes.append(len(plan.free)) or solve(plan, bar),
     )
-    with pytest.warns(lp.UnreachedWarning, match="2 of 4000"):
+    with pytest.warns(lp.UnreachedWarning, match="2 of 4,000"):
         model = lp.LabelPropagation("rbf", bandwidth=1).fit(X, partial)
     assert_solves(model, exact.label_distributions_)
     assert max(sizes) < 50

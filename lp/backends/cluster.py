@@ -17,8 +17,9 @@ import psutil
 from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker, get_worker
 
-from ..graphs.backend import Backend
+from ..graphs.backend import Backend, Demands, Run
 from ..graphs.base import Graph, with_fixed_last
+from ..graphs.brute_force import Nearest
 from ..graphs.neighbors import Neighbors, without_self
 from ..graphs.rbf import RbfGraph
 from ..kernels.operator import Kernel, Operator
@@ -76,33 +77,25 @@ class Cluster(Backend):
     def __init__(self, client: Client) -> None:
         self.client = client
 
-    def check(self, kernel: str, dense: bool, solver: str) -> None:
+    def check(self, demands: Demands, solver: str) -> None:
         if solver == "direct":
             raise ValueError('solver="direct" runs in one process: leave out scheduler')
-        if kernel == "given":
+        if demands.given:
             raise ValueError(
-                "a precomputed or callable kernel's weights are already in this process: "
+                "precomputed weights or distances, or a function's, are already in this process: "
                 "leave out scheduler"
             )
-        if kernel == "rbf" and not dense:
+        if demands.all_pairs and demands.sparse_features:
             raise ValueError("on a cluster, the full graph needs dense features: pass X.toarray()")
 
-    def nearest(
-        self,
-        points: Neighbors,
-        count: int,
-        search: str,
-        threads: int,
-        seed: Any,
-        progress: Progress,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, points: Neighbors, count: int, search: str, run: Run) -> Nearest:
         def attempt(workers: list[str]) -> Any:
             return self.gather(
                 workers, self.deal(workers, partial(_search, count=count + 1), points.X)
             )
 
         distances, rows = map(np.concatenate, zip(*self.retrying(attempt), strict=True))
-        return without_self(distances, rows)
+        return without_self(Nearest(distances, rows))
 
     def adopt(self, graph: Graph) -> Graph:
         """A sparse graph stays here: its product is quicker than sending F."""

@@ -85,7 +85,7 @@ def register(commands: Any) -> None:
 
 
 def _fit(args: argparse.Namespace, X: Any, codes: Any) -> Any:
-    from ..estimator import LabelPropagation, LabelSpreading, UnreachedWarning
+    from .. import LabelPropagation, LabelSpreading, UnreachedWarning
 
     options = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name)) is not None}
     if args.text_column and set(options) == {"random_state", "n_jobs"} and args.spreading is None:

@@ -11,14 +11,19 @@ import scipy.sparse as sp
 from scipy.linalg import eigh
 
 from ..kernels.blas_limits import blas_threads
+from ..kernels.centring import robust_centre, spread_rows
 from ..kernels.threads import map_tasks
 from ..progress import Progress
-from .brute_force import Shortlists, rank, shortlist
+from . import brute_force
+from .brute_force import Nearest, Shortlists, rank, shortlist
 
 _VARIANCE_KEPT = 0.93
 _STAGE_RECALL = 0.975  # for the cells, and again for the candidates
 _SAMPLE = 200
 _ROWS = 2048
+_FLOAT32_REACH = 30  # in spacings from the centre: how far float32 products can rank neighbours
+_SPACING_SAMPLE = 200
+_LEAST_CENTRAL = 0.1  # of the rows: setting fewer apart would hardly shrink the rest
 
 
 def _project(
@@ -81,8 +86,45 @@ def _depth_needed(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray, t
 
 def search(
     X: np.ndarray, count: int, threads: int, generator: np.random.Generator, progress: Progress
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Each point's `count` nearest, itself included; None where no shortcut keeps the recall."""
+) -> Nearest:
+    """Each point's `count` nearest, itself included. Exact where no shortcut keeps the recall.
+
+    Rows far from the centre would spoil the projection of the rest, so they are searched apart.
+    """
+    radii = brute_force.distances_from(robust_centre(X)[None], X, threads)
+    central = radii <= _FLOAT32_REACH * _spacing(X)
+    if central.all() and (found := _search_by_cells(X, count, threads, generator, progress)):
+        return found
+
+    nearest = Nearest.empty(len(X), count)
+    unsure = np.ones(len(X), bool)
+    for part in (central, ~central) if _LEAST_CENTRAL <= central.mean() < 1 else ():
+        rows = np.flatnonzero(part)
+        if len(rows) >= max(count, _SPACING_SAMPLE):
+            within = search(X[rows], count, threads, generator, progress)
+            nearest.fill(rows, Nearest(within.distances, rows[within.rows]))
+            # By the triangle inequality, no row of the other part is closer than this.
+            others = radii[~part]
+            gaps = np.abs(radii[rows] - np.clip(radii[rows], others.min(), others.max()))
+            unsure[rows] = within.distances[:, -1] > gaps
+    if unsure.any():
+        queries = X if unsure.all() else X[unsure]
+        nearest.fill(unsure, brute_force.search(queries, X, count, threads, progress))
+    return nearest
+
+
+def _spacing(X: np.ndarray) -> float:
+    """The usual distance from a row to the nearest other one, in a small sample."""
+    sample = X[spread_rows(len(X), _SPACING_SAMPLE)]
+    nearest = brute_force.search(sample, sample, min(2, len(sample)), 1, Progress())
+    distances = nearest.distances[nearest.distances > 0]
+    return float(np.median(distances)) if len(distances) else 0.0
+
+
+def _search_by_cells(
+    X: np.ndarray, count: int, threads: int, generator: np.random.Generator, progress: Progress
+) -> Nearest | None:
+    """None where that would not keep the recall."""
     with blas_threads(1):
         sample = generator.choice(len(X), min(len(X), _SAMPLE), replace=False)
         Z, scores = _project(X, sample, threads, generator)

@@ -1,30 +1,43 @@
-"""Where a fit's heavy work runs. This base class is the process's own cores."""
+"""Where a fit's heavy work runs."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
+from ..arrays import Seed
 from ..progress import Progress
 from .base import Graph
+from .brute_force import Nearest
 from .neighbors import Neighbors
 
 
-class Backend:
-    def check(self, kernel: str, dense: bool, solver: str) -> None:
-        """Refuse what cannot run here, before any work. `kernel` is "given" for users' weights."""
+class Demands(NamedTuple):
+    """What a graph will ask of a back end."""
 
-    def nearest(
-        self,
-        points: Neighbors,
-        count: int,
-        search: str,
-        threads: int,
-        seed: Any,
-        progress: Progress,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    given: bool = False  # the user gives its weights or distances
+    all_pairs: bool = False  # it joins every pair of points
+    sparse_features: bool = False
+
+
+class Backend:
+    """The process's own cores. A GPU and a cluster are subclasses."""
+
+    def check(self, demands: Demands, solver: str) -> None:
+        """Refuse what cannot run here, before any work."""
+
+    def nearest(self, points: Neighbors, count: int, search: str, run: Run) -> Nearest:
         """As `points.of_each`."""
-        return points.of_each(count, search, threads, seed, progress)
+        return points.of_each(count, search, run.threads, run.seed, run.progress)
 
     def adopt(self, graph: Graph) -> Graph:
         """The same graph, with operators that run here."""
         return graph
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one call of a model works with."""
+
+    backend: Backend
+    threads: int
+    seed: Seed
+    progress: Progress

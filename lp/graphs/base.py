@@ -57,9 +57,9 @@ class Graph:
         """Call `job`, which needs `rows`, in a process that may hold them."""
         return job(self, progress)
 
-    def links(self) -> Any:
-        """A sparse matrix of each point's strongest ties, for graphs that have no points."""
-        raise NotImplementedError
+    def one_way_share(self) -> float:
+        """The share of the edges that have no edge back."""
+        return 0.0
 
     def reaches(self, targets: np.ndarray) -> np.ndarray:
         """Which points have a path to one of `targets`."""

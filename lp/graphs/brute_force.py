@@ -1,33 +1,60 @@
 """Nearest neighbours by comparing everything with everything: GEMM, then a running shortlist."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 from sklearn.utils.extmath import row_norms
 
+from ..arrays import Matrix
 from ..kernels.blas_limits import blas_threads
+from ..kernels.centring import robust_centre
 from ..kernels.compiler import jit
 from ..kernels.insertion import LANES, insert
 from ..kernels.microkernel import round_up
 from ..kernels.threads import map_tasks
 from ..progress import Progress
 
-_QUERIES, _POINTS = 256, 2048  # a block of products stays in the last-level cache
+# A block of this many queries by this many points stays in the last-level cache.
+_QUERIES = 256
+_POINTS = 2048
+# float64 products can rank a query's neighbours up to this many of their distances from the origin.
+_FLOAT64_REACH = 1e5
+
+
+class Nearest(NamedTuple):
+    """Each query's neighbours, nearest first. Both arrays are (queries, count)."""
+
+    distances: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def empty(cls, queries: int, count: int) -> Nearest:
+        return cls(np.empty((queries, count)), np.empty((queries, count), np.int32))
+
+    def fill(self, queries: np.ndarray | slice, found: Nearest) -> None:
+        self.distances[queries] = found.distances
+        self.rows[queries] = found.rows
 
 
 class Shortlists:
-    """For each query, the `count` points with the least |x|^2 / 2 - q . x so far, in order."""
+    """For each query q, the `count` points x with the least |x|^2 / 2 - q . x so far, in order."""
 
-    def __init__(self, queries: int, count: int, dtype: Any) -> None:
-        shape = queries, round_up(count, LANES)
-        self.padded = np.full(shape, np.inf, dtype), np.full(shape, -1, np.int32)
-        self.scores, self.points = (table[:, :count] for table in self.padded)
+    def __init__(self, queries: int, count: int, dtype: DTypeLike) -> None:
+        shape = (queries, round_up(count, LANES))
+        self.padded_scores = np.full(shape, np.inf, dtype)
+        self.padded_points = np.full(shape, -1, np.int32)
+        self.scores = self.padded_scores[:, :count]
+        self.points = self.padded_points[:, :count]
 
     def offer(
         self, queries: np.ndarray, points: np.ndarray, products: np.ndarray, halves: np.ndarray
     ) -> None:
-        _offer(*self.padded, self.points.shape[1] - 1, queries, points, products, halves)
+        """`products` holds each q . x, and `halves` each |x|^2 / 2."""
+        last = self.points.shape[1] - 1
+        _offer(self.padded_scores, self.padded_points, last, queries, points, products, halves)
 
 
 @jit
@@ -56,7 +83,8 @@ def _measure(
     real = squared.dtype.type
     for q in queries:
         for slot in range(found.shape[1]):
-            point, total = X[found[q, slot]], real(0)
+            point = X[found[q, slot]]
+            total = real(0)
             for f in range(len(point)):
                 gap = real(Q[q, f]) - point[f]
                 total += gap * gap
@@ -64,45 +92,59 @@ def _measure(
 
 
 def rank(
-    Q: np.ndarray,
-    X: np.ndarray,
+    Q: Matrix,
+    X: Matrix,
     found: np.ndarray,
     count: int,
     order: np.ndarray,
     threads: int,
-    dtype: Any = float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest `count` of each query's candidates, by subtraction, which cannot cancel."""
-    found, squared = np.ascontiguousarray(found), np.empty(found.shape, dtype)
+    dtype: DTypeLike = float,
+) -> Nearest:
+    """The nearest `count` of each query's candidates, by subtraction, which cannot cancel.
+
+    The queries are visited in `order`.
+    """
+    found = np.ascontiguousarray(found)
+    squared = np.empty(found.shape, dtype)
 
     def rank_block(first: int) -> None:
         queries = order[first : first + 4 * _QUERIES]
-        _measure(Q, X, queries, found, squared)
+        if sp.issparse(X):
+            for slot, points in enumerate(found[queries].T):
+                squared[queries, slot] = row_norms(Q[queries] - X[points], squared=True)
+        else:
+            _measure(Q, X, queries, found, squared)
         by_distance = np.argsort(squared[queries], axis=1, kind="stable")
         for table in (squared, found):
             table[queries] = np.take_along_axis(table[queries], by_distance, axis=1)
 
-    map_tasks(rank_block, range(0, len(Q), 4 * _QUERIES), threads)
-    return np.sqrt(squared[:, :count], dtype=float), np.ascontiguousarray(found[:, :count])
+    map_tasks(rank_block, range(0, len(order), 4 * _QUERIES), threads)
+    return Nearest(np.sqrt(squared[:, :count], dtype=float), np.ascontiguousarray(found[:, :count]))
+
+
+def distances_from(point: Matrix, X: Matrix, threads: int) -> np.ndarray:
+    """How far each row of X is from the one row of `point`."""
+    only_candidate = np.zeros((X.shape[0], 1), np.int32)
+    return rank(X, point, only_candidate, 1, np.arange(X.shape[0]), threads).distances[:, 0]
 
 
 def shortlist(
-    Q: Any, X: Any, count: int, threads: int, progress: Progress | None = None
+    Q: Matrix, X: Matrix, count: int, threads: int, progress: Progress | None = None
 ) -> Shortlists:
-    """Each query's best `count` points. Dense data should be centred."""
+    """Each query's best `count` points. The queries should lie near the origin."""
     lists = Shortlists(Q.shape[0], count, X.dtype)
     halves = row_norms(X, squared=True) / 2
     numbers = np.arange(max(X.shape[0], Q.shape[0]))
-    parts = [
-        slice(first, min(first + _POINTS, X.shape[0])) for first in range(0, X.shape[0], _POINTS)
-    ]
-    blocks = [X[part].T.tocsr() if sp.issparse(X) else X[part].T for part in parts]
+    starts = range(0, X.shape[0], _POINTS)
+    parts = [slice(first, min(first + _POINTS, X.shape[0])) for first in starts]
+    blocks = [sp.csr_array(X[part].T) if sp.issparse(X) else X[part].T for part in parts]
 
     def search_block(first: int) -> None:
         rows = slice(first, min(first + _QUERIES, Q.shape[0]))
         for part, block in zip(parts, blocks, strict=True):
             products = Q[rows] @ block
-            products = products.toarray() if sp.issparse(products) else products
+            if not isinstance(products, np.ndarray):
+                products = products.toarray()
             lists.offer(numbers[rows], numbers[part], products, halves[part])
         if progress:
             progress.advance(_QUERIES)
@@ -112,17 +154,41 @@ def shortlist(
     return lists
 
 
-def search(
-    Q: Any, X: Any, count: int, threads: int, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """Distances to, and numbers of, the `count` rows of X nearest to each row of Q."""
+def without_cancellation(
+    search_around: Callable[[Matrix, np.ndarray], Nearest], Q: Matrix, origin: Matrix, threads: int
+) -> Nearest:
+    """Search for all of Q around `origin`, and again around any group that lies too far from it.
+
+    `search_around(origin, queries)` searches by products for those rows of Q, with the origin
+    moved to the one row of `origin`.
+    """
+    queries = np.arange(Q.shape[0])
+    nearest = search_around(origin, queries)
+    offsets = distances_from(origin, Q, threads)
+    while True:
+        radii = nearest.distances[queries, -1]
+        queries = queries[(offsets > _FLOAT64_REACH * radii) & (radii > 0)]
+        if len(queries) == 0:
+            return nearest
+        origin = Q[queries[:1]].astype(float)
+        nearest.fill(queries, search_around(origin, queries))
+        offsets = distances_from(origin, Q[queries], threads)
+
+
+def _moved(X: Matrix, origin: Matrix) -> Matrix:
+    return X - (origin[np.zeros(X.shape[0], int)] if sp.issparse(X) else origin)
+
+
+def search(Q: Matrix, X: Matrix, count: int, threads: int, progress: Progress) -> Nearest:
+    """The `count` rows of X that are nearest to each row of Q."""
+
+    def search_around(origin: Matrix, queries: np.ndarray) -> Nearest:
+        some = Q if len(queries) == Q.shape[0] else Q[queries]
+        points = _moved(X, origin)
+        moved_queries = points if some is X else _moved(some, origin)
+        found = shortlist(moved_queries, points, count, threads, progress).points
+        return rank(some, X, found, count, np.arange(len(queries)), threads)
+
     progress.stage("finding neighbours", Q.shape[0])
-    if sp.issparse(X):
-        lists = shortlist(Q, X, count, threads, progress)
-        lengths = row_norms(Q, squared=True)[:, None]
-        squared = lengths + 2 * lists.scores
-        return np.sqrt(np.where(squared > 1e-14 * lengths, squared, 0)), lists.points
-    centre = X.mean(axis=0, dtype=float)
-    centred = X - centre
-    found = shortlist(centred if Q is X else Q - centre, centred, count, threads, progress).points
-    return rank(Q, X, found, count, np.arange(len(Q)), threads)
+    origin = sp.csr_array((1, X.shape[1])) if sp.issparse(X) else robust_centre(X)[None]
+    return without_cancellation(search_around, Q, origin, threads)

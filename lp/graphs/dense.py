@@ -9,28 +9,37 @@ from ..kernels import prepare
 from ..kernels.machine import fits_in_memory
 from ..kernels.microkernel import round_up
 from ..kernels.operator import Operator
+from ..kernels.symmetric import from_matrix
 from .base import Graph
 from .knn import PLAIN_NEIGHBORS, symmetric_graph
 
 
 class DenseGraph(Graph):
-    def __init__(self, W: np.ndarray, symmetric: bool, threads: int) -> None:
+    def __init__(self, W: np.ndarray, threads: int, *, symmetric: bool) -> None:
         super().__init__(len(W), threads)
-        self.W, self.symmetric = W, symmetric
+        self.W = W
+        self.symmetric = symmetric
 
     @cached_property
     def _operator(self) -> Operator:
         if not fits_in_memory(self.W.nbytes):
             return self.W
-        return prepare(self.W, "blocked", self.threads, self.symmetric)
+        if self.symmetric:  # perhaps only to rounding, which `prepare` would refuse
+            return from_matrix(self.W, self.threads)
+        return prepare(self.W, "blocked", self.threads)
 
     def operator(self, complete: bool = False) -> Operator:
         return self._operator
 
     def links(self) -> sp.csr_array:
+        """Each point's strongest few ties."""
         count = min(PLAIN_NEIGHBORS, self.size)
         strongest = np.array([np.argpartition(row, -count)[-count:].copy() for row in self.W])
         return symmetric_graph(1.0 * (np.take_along_axis(self.W, strongest, 1) > 0), strongest)
+
+    def one_way_share(self) -> float:
+        edges = self.W > 0
+        return float((edges > edges.T).sum() / edges.sum())
 
     def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
         rows = np.zeros((count, round_up(max(width, self.size), 16) + 8))

@@ -1,53 +1,90 @@
-"""Graphs whose weights the user gives, as a matrix or as a function."""
-
-from collections.abc import Callable
-from typing import Any
+"""Checking the matrices that users give, and making a graph of their weights."""
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import eigvalsh
 
+from ..arrays import Matrix, MatrixLike
 from ..kernels import is_symmetric
+from ..kernels.centring import spread_rows
 from ..kernels.machine import require_memory
 from .dense import DenseGraph
+from .space import first_entry
 from .sparse import SparseGraph
 
 _ROUNDING = 1e-12  # an asymmetry this small comes from the order of a sum, and is no direction
+# Distances are told from weights by a sample of rows. In fewer, chance could pass for geometry.
+_SAMPLE = 48
+_FEWEST_ROWS = 6
 
 
-def checked_weights(W: Any, shape: tuple[int, int], source: str) -> Any:
-    """A float64 copy of W, as an array or in CSR form."""
-    if np.shape(W) != shape:
-        raise ValueError(f"{source} must have the shape {shape}, not {np.shape(W)}")
-    if sp.issparse(W):
-        W = sp.csr_array(W, dtype=float, copy=True)
-        W.sum_duplicates()
+def checked_matrix(M: MatrixLike, shape: tuple[int, ...], source: str) -> Matrix:
+    """A float64 copy of weights or distances."""
+    if np.shape(M) != shape:
+        raise ValueError(f"{source} must have the shape {shape}, not {np.shape(M)}")
+    if sp.issparse(M):
+        copy = sp.csr_array(M, dtype=float, copy=True)
+        copy.sum_duplicates()
+        values = copy.data
     else:
-        require_memory(8.0 * shape[0] * shape[1], "A copy of the weights", "Give a sparse matrix.")
-        W = np.array(W, float, order="C")
-    values = W.data if sp.issparse(W) else W.ravel()
+        require_memory(8.0 * shape[0] * shape[1], f"A copy of {source}", "Give a sparse matrix.")
+        copy = values = np.array(M, float, order="C")
     if values.size and not (values.min() >= 0 and values.max() < np.inf):
-        at = int(np.argmin(np.isfinite(values) & (values >= 0)))
-        row, column = (W.tocoo().row[at], W.indices[at]) if sp.issparse(W) else divmod(at, shape[1])
-        kind = "Negative values in data" if values[at] < 0 else "NaN or infinity in data"
+        row, column = first_entry(copy, ~(np.isfinite(values) & (values >= 0)))
+        value = copy[row, column]
+        problem = "Negative values in data" if value < 0 else "NaN or infinity in data"
         raise ValueError(
-            f"{kind}: {source} has the weight {values[at]} at row {row}, column {column}. "
-            "Weights must be finite and at least 0."
+            f"{problem}: {source} has {value} at row {row}, column {column}. "
+            "Its entries must be finite and at least 0."
         )
-    return W
+    return copy
 
 
-def given_graph(W: Any, threads: int) -> DenseGraph | SparseGraph:
+def refuse_distances(W: Matrix, source: str) -> None:
+    """Distances in place of weights would tie each point to those that it is least like."""
+    rows = np.unique(spread_rows(W.shape[0], _SAMPLE))
+    sample = W[np.ix_(rows, rows)]
+    if _are_distances(sample if isinstance(sample, np.ndarray) else sample.toarray()):
+        raise ValueError(
+            f"the entries of {source} look like distances, but weights must be larger for points "
+            'that are more alike. Pass distances with metric="precomputed" and no kernel. If '
+            "they are weights after all, fill the diagonal with the largest. The fit ignores it."
+        )
+
+
+def _are_distances(M: np.ndarray) -> bool:
+    """Whether M has the form of distances or their squares, and points that would explain it.
+
+    Nearly equal weights have that form too. But their spectrum is even or has a few low values,
+    where that of distances has a few high ones: the axes along which the points vary.
+    """
+    if len(M) < _FEWEST_ROWS or not M.any():
+        return False
+    M = M / M.max()
+    if M.diagonal().max() > 1e-5 or np.abs(M - M.T).max() > 1e-5:
+        return False
+    if len(np.unique(M[M > 1e-5])) <= 2:  # a plain network, or one with two strengths of tie
+        return False
+    roots = np.sqrt(M)
+    shortest_detour = (roots[:, :, None] + roots).min(axis=1)
+    if (roots > 1.001 * shortest_detour + 1e-3 * np.median(roots)).any():
+        return False
+    centred = M - M.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    spectrum = eigvalsh(-centred)
+    spectrum = np.delete(spectrum, np.abs(spectrum).argmin())  # centring adds a zero
+    middle = np.median(spectrum)
+    return bool(spectrum[-1] - middle > 4 * (middle - spectrum[0]) + 1e-9)
+
+
+def given_graph(W: Matrix, threads: int) -> DenseGraph | SparseGraph:
     """The graph of checked, square W, which it takes over. w_ij is the pull of j on i."""
-    if sp.issparse(W):
-        W = W - sp.diags_array(W.diagonal())
-        W.data /= W.data.max(initial=0) or 1
-        W.eliminate_zeros()
-        symmetric = (abs(W - W.T) - _ROUNDING * W).max() <= 0
-        return SparseGraph(W.maximum(W.T) if symmetric else W, bool(symmetric), threads)
-    np.fill_diagonal(W, 0)
-    W /= W.max() or 1
-    return DenseGraph(W, is_symmetric(W, _ROUNDING), threads)
-
-
-def call_kernel(kernel: Callable[[Any, Any], Any], A: Any, B: Any) -> Any:
-    return checked_weights(kernel(A, B), (A.shape[0], B.shape[0]), "the kernel's result")
+    if isinstance(W, np.ndarray):
+        np.fill_diagonal(W, 0)
+        W /= W.max() or 1
+        return DenseGraph(W, threads, symmetric=is_symmetric(W, _ROUNDING))
+    W = W - sp.diags_array(W.diagonal())
+    W.data /= W.data.max(initial=0) or 1
+    W.eliminate_zeros()
+    symmetric = bool((abs(W - W.T) - _ROUNDING * W).max() <= 0)
+    return SparseGraph(W.maximum(W.T) if symmetric else W, threads, symmetric=symmetric)

@@ -1,33 +1,48 @@
-"""Weights on a nearest-neighbour graph: the assignment's, and the automatic rule."""
+"""Weights on a nearest-neighbour graph: the assignment's, and the automatic rule.
+
+`distances` is (n, count), nearest first. A list that is short ends in `inf`.
+"""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..kernels.compiler import jit
 from ..kernels.threads import claim, run_tasks
+from .brute_force import Nearest
 
-PLAIN_NEIGHBORS, AUTO_NEIGHBORS = 10, 15
+PLAIN_NEIGHBORS = 10
+AUTO_NEIGHBORS = 15
 SCALE_NEIGHBOR = 7  # the distance to this neighbour is a point's own scale
 _ROWS_PER_TASK = 4096
 _SAMPLE = 20_000
-# Bounding the weights keeps near-copies from trapping walks, and outliers from dropping off.
-_STRONGEST_SHARE, _EXPONENT_RANGE = 0.02, 14
+_STRONGEST_SHARE = 0.02  # of the weights, capped so that near-copies do not trap walks
+_EXPONENT_RANGE = 14  # below the cap, where weights get a floor so that outliers stay tied
 _NEGLIGIBLE = 1e-3  # of the nearest neighbour's weight: farther edges below this are dropped
+
+
+def as_matrix(weights: np.ndarray, neighbors: np.ndarray, nodes: int) -> sp.csr_array:
+    """Row i holds `weights[i]` in the columns `neighbors[i]`."""
+    size, count = neighbors.shape
+    index = np.int32 if 2 * size * count < 2**31 else np.int64
+    starts = np.arange(size + 1, dtype=index) * count
+    return sp.csr_array((weights.ravel(), neighbors.astype(index).ravel(), starts), (size, nodes))
 
 
 def symmetric_graph(weights: np.ndarray, neighbors: np.ndarray) -> sp.csr_array:
     """Keep an edge where either end lists the other."""
-    size, count = neighbors.shape
-    index = np.int32 if 2 * size * count < 2**31 else np.int64
-    starts = np.arange(size + 1, dtype=index) * count
-    W = sp.csr_array((weights.ravel(), neighbors.astype(index).ravel(), starts), (size, size))
+    W = as_matrix(weights, neighbors, len(neighbors))
     return W.maximum(W.T)
 
 
 def own_scales(distances: np.ndarray) -> np.ndarray:
-    return distances[:, min(SCALE_NEIGHBOR, distances.shape[1]) - 1]
+    """The distance to each point's 7th neighbour, or to its last one, or 0 if it has none."""
+    first_few = distances[:, :SCALE_NEIGHBOR]
+    if np.isfinite(first_few[:, -1]).all():
+        return first_few[:, -1]
+    return first_few.max(axis=1, where=np.isfinite(first_few), initial=0)
 
 
 def default_bandwidth(distances: np.ndarray) -> float:
@@ -36,25 +51,31 @@ def default_bandwidth(distances: np.ndarray) -> float:
     return float(np.median(scales[scales > 0])) / 2 if scales.any() else 1.0
 
 
+def gamma_of(bandwidth: float) -> float:
+    return float(np.clip(bandwidth, 1e-150, 1e150)) ** -2
+
+
 def intrinsic_dimension(distances: np.ndarray) -> float:
     """The data's dimension around a point, from 1 to 25 (Levina and Bickel 2004)."""
     some = distances[:: 1 + len(distances) // _SAMPLE]
-    some = some[some[:, 0] > 0]
+    some = some[(some[:, 0] > 0) & np.isfinite(some[:, -1])]
     spread = np.log(some[:, -1:] / some[:, :-1]).mean() if some[:, 1:].size else 1.0
     return 1 / float(np.clip(spread, 1 / 25, 1))
 
 
 @jit
 def _shared_fraction(queue: np.ndarray, neighbors: np.ndarray, shared: np.ndarray) -> None:
+    """For each edge, the share of neighbours that both ends have, counting the ends themselves."""
     size, count = neighbors.shape
-    listed_by = np.zeros(size, np.int32)
+    listed_by = np.zeros(size, np.int32)  # 1 + the last point that listed each one
     task = claim(queue)
     while task >= 0:
         for i in range(task * _ROWS_PER_TASK, min((task + 1) * _ROWS_PER_TASK, size)):
             for slot in range(count):
                 listed_by[neighbors[i, slot]] = i + 1
             for slot in range(count):
-                j, common = np.uintp(neighbors[i, slot]), 2
+                j = np.uintp(neighbors[i, slot])
+                common = 2
                 for other in range(count):
                     point = np.uintp(neighbors[j, other])
                     common += (listed_by[point] == i + 1) + 2 * (point == i)
@@ -71,35 +92,37 @@ class AutomaticRule:
     gap. Distances differ less and less as the dimension m grows, so c = 4 sqrt(m).
     """
 
-    scales: np.ndarray
-    sharpness: float
+    scales: np.ndarray  # sigma
+    sharpness: float  # c
 
     @classmethod
-    def fit(cls, distances: np.ndarray) -> AutomaticRule:
-        scales = own_scales(distances)
-        scales = np.maximum(scales, 1e-9 * default_bandwidth(distances))
-        return cls(scales, 4 * np.sqrt(intrinsic_dimension(distances)))
+    def fit(cls, distances: np.ndarray, dimension: float) -> Self:
+        usual = default_bandwidth(distances)
+        scales = np.maximum(own_scales(distances), 1e-9 * usual)
+        scales[np.isinf(distances[:, 0])] = 2 * usual
+        return cls(scales, 4 * np.sqrt(dimension))
 
-    def exponents(
-        self, distances: np.ndarray, neighbors: np.ndarray, scales: np.ndarray
-    ) -> np.ndarray:
-        exponents = distances**2
-        exponents /= self.scales[neighbors]
+    def exponents(self, nearest: Nearest, scales: np.ndarray) -> np.ndarray:
+        """`scales` are those of the points whose neighbours these are."""
+        exponents = nearest.distances**2
+        exponents /= self.scales[nearest.rows]
         exponents *= (self.sharpness / scales)[:, None]
         return exponents
 
-    def weights(
-        self, distances: np.ndarray, neighbors: np.ndarray, threads: int, shared: bool = True
-    ) -> np.ndarray:
-        weights = self.exponents(distances, neighbors, self.scales)
+    def weights(self, nearest: Nearest, threads: int, *, shared: bool = True) -> np.ndarray:
+        weights = self.exponents(nearest, self.scales)
         strongest = np.quantile(weights[:: 1 + len(weights) // _SAMPLE], _STRONGEST_SHARE)
-        np.clip(np.subtract(strongest, weights, weights), -_EXPONENT_RANGE, 0, weights)
-        np.exp(weights, weights)
+        np.subtract(strongest, weights, out=weights)
+        np.clip(weights, -_EXPONENT_RANGE, 0, out=weights)
+        np.exp(weights, out=weights)
         if shared:
             fraction = np.empty(weights.shape, np.float32)
             tasks = -(-len(weights) // _ROWS_PER_TASK)
-            run_tasks(_shared_fraction, tasks, threads, np.ascontiguousarray(neighbors), fraction)
+            neighbors = np.ascontiguousarray(nearest.rows)
+            run_tasks(_shared_fraction, tasks, threads, neighbors, fraction)
             weights *= fraction**2
+        if np.isinf(nearest.distances[:, -1]).any():
+            weights[np.isinf(nearest.distances)] = 0
         farther = weights[:, SCALE_NEIGHBOR:]
         farther[farther < _NEGLIGIBLE * weights[:, :1]] = 0
         return weights

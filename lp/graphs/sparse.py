@@ -1,12 +1,12 @@
 """A graph with few edges a point: k-NN, automatic, or given as a sparse matrix."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph
 
+from ..arrays import Matrix
 from ..kernels.compiler import jit
 from ..kernels.operator import Operator
 from ..kernels.sparse import Sparse
@@ -37,15 +37,18 @@ class SparseGraph(Graph):
     def __init__(
         self,
         W: sp.csr_array,
-        symmetric: bool,
         threads: int,
-        points: Any = None,
+        *,
+        symmetric: bool,
+        points: Matrix | None = None,
         dimension: float = 0.0,
     ) -> None:
         super().__init__(W.shape[0], threads)
         # One index type, so that the kernels are compiled once.
         W.indptr, W.indices = sp.safely_cast_index_arrays(W, np.int32)[::-1]
-        self.W, self.symmetric, self.points = W, symmetric, points
+        self.W = W
+        self.symmetric = symmetric
+        self.points = points
         self.dimension = dimension  # of the data around a point, where that is known
 
     @cached_property
@@ -87,6 +90,10 @@ class SparseGraph(Graph):
 
     def links(self) -> sp.csr_array:
         return (self.W > 0).astype(np.float32)
+
+    def one_way_share(self) -> float:
+        edges = self.W > 0
+        return float((edges > edges.T).sum() / edges.sum())
 
     def reaches(self, targets: np.ndarray) -> np.ndarray:
         backwards = self.W if self.symmetric else self.W.T.tocsr()

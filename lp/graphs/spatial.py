@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..kernels.centring import robust_centre
 from ..kernels.compiler import inlined, jit
 
 
@@ -96,5 +97,5 @@ def cover(X: np.ndarray, most: int, radius: float) -> np.ndarray:
     Centres are added until there are `most`, or every point is within `radius` of one. Far-off
     points come first, so they get groups of their own.
     """
-    features = np.clip((X - X.mean(axis=0)).T / radius, -1e15, 1e15).astype(np.float32, order="C")
+    features = np.clip((X - robust_centre(X)).T / radius, -1e15, 1e15).astype(np.float32, order="C")
     return _cover(features, most, 1.0).astype(np.int64)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .centring import robust_centre
 from .compiler import inlined, jit
 from .floats import decay
 from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, aligned_zeros, outer_tile
@@ -13,6 +14,7 @@ TILE = 96
 # Up to here, subtracting coordinates is as quick as a GEMM, and it cannot cancel.
 _FEW_FEATURES = 6
 _WEIGHT_ERROR = 1e-12
+_FARTHEST = 1e15  # in bandwidths; float32 can still sum such squares
 
 
 def to_blocks(A: np.ndarray, dtype: Any) -> np.ndarray:
@@ -49,8 +51,9 @@ def point_blocks(
     """Prepare the weights exp(-gamma (|left_i - right_k|^2 - shift_k))."""
     same, less = left is right, 0.0 if shift is None else shift
     if dtype == np.float32 or by_gemm or left.shape[1] > _FEW_FEATURES:
-        centre, scale = left.mean(axis=0), np.sqrt(gamma)
-        near = [(side - centre) * scale for side in (left, right)]
+        centre = robust_centre(left)
+        near = [(side - centre) * np.sqrt(gamma) for side in (left, right)]
+        near = [np.clip(side, -_FARTHEST, _FARTHEST, out=side) for side in near]
         if by_gemm is None:  # |x|^2 - 2xy + |y|^2 cancels far from the origin
             error = np.finfo(float).eps * max(_squares(side).max() for side in near)
             by_gemm = left.shape[1] > _FEW_FEATURES and error < _WEIGHT_ERROR

@@ -1,16 +1,16 @@
 """Choosing a solver by size, conditioning and memory, and falling back when it cannot vouch."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from ..graphs.backend import Demands, Run
 from ..graphs.base import Graph
 from ..graphs.sparse import SparseGraph
 from ..progress import Progress
 from . import iterate
 from .cg import ConjugateGradients
-from .direct import Elimination, require_room
+from .direct import Elimination, dense_memory, require_room
 from .problem import Allowance, Problem, Solution
 
 SOLVERS = ("auto", "iterate", "direct", "cg")
@@ -20,30 +20,37 @@ _DENSE_PRODUCTS, _SPARSE_PRODUCTS = 40, 150
 _INSTANT_WORK = 4e8
 
 
+def check(demands: Demands, method: str, labelled: np.ndarray) -> None:
+    """Refuse an elimination that cannot fit, before the graph is built."""
+    if method == "direct" and demands.all_pairs:
+        require_room(dense_memory(int((~labelled).sum()), len(labelled)))
+
+
 def solve(
     graph: Graph,
     problem: Problem,
     allowed: Allowance,
-    solver: str,
+    method: str,
     max_iter: int | None,
-    seed: Any,
-    progress: Progress,
+    run: Run,
 ) -> Solution:
+    progress = run.progress
+
     def loop() -> Solution:
-        start = iterate.start(problem, seed)
+        start = iterate.start(problem, run.seed)
         return iterate.solve(graph, problem, allowed, max_iter or LOOP_STEPS, start, progress)
 
-    if solver == "iterate":
+    if method == "iterate":
         return loop()
-    if solver == "cg" and not graph.symmetric:
+    if method == "cg" and not graph.symmetric:
         raise ValueError('solver="cg" needs a symmetric graph, and this one is directed')
     plan: Elimination | None
-    if solver == "direct":
+    if method == "direct":
         plan = Elimination(graph, problem)
         require_room(plan.memory)
         return plan.solve(progress)
 
-    by_steps = solver == "cg" or not graph.local or _fills_in(graph)
+    by_steps = method == "cg" or not graph.local or _fills_in(graph)
     plan = None if by_steps else Elimination(graph, problem)
     products = _SPARSE_PRODUCTS if isinstance(graph, SparseGraph) else _DENSE_PRODUCTS
     step, most = graph.product_work(problem.values.shape[1] + 1), max_iter or CG_STEPS
@@ -54,7 +61,7 @@ def solve(
     if not graph.symmetric:
         return loop()
     solution = _by_cg(graph, problem, allowed, most, progress)
-    if solution.converged or (solver == "cg" and solution.steps == max_iter):
+    if solution.converged or (method == "cg" and solution.steps == max_iter):
         return solution
     if not problem.harmonic and (looped := loop()).converged:  # each step shrinks its error
         return looped

@@ -91,6 +91,9 @@ class ConjugateGradients:
                 break
             self.left_out |= walks > longest_walk
         self.free = ~(problem.fixed | self.left_out)
+        if problem.guess is not None:
+            self.F[self.free] = problem.guess[self.free]
+            self._measure(self.W)
 
     def _measure(self, W: Operator, walks: np.ndarray | None = None) -> None:
         """Set the diagonal, and the residual of F and the walk lengths, by one product."""

@@ -55,7 +55,7 @@ class Elimination:
     def solve(self, progress: Progress) -> Solution:
         graph, problem = self.graph, self.problem
         if len(self.free) == 0:
-            return Solution(problem.values.copy(), True, 1)
+            return Solution(problem.values.copy(), converged=True, steps=1, exact=True)
         terms = np.empty((graph.size, 1 + problem.values.shape[1]))
         terms[:, 0], terms[:, 1:] = problem.ground, problem.sources
         if isinstance(graph, SparseGraph):
@@ -74,7 +74,7 @@ class Elimination:
             F[self.free] = graph.run(
                 partial(_solve_dense, problem, terms[self.free], self.work), progress
             )
-        return Solution(F, True, 1)
+        return Solution(F, converged=True, steps=1, exact=True)
 
 
 def _solve_dense(

@@ -56,7 +56,7 @@ class Multilevel:
             scale = np.zeros(count)
             scale[:-1] = np.maximum(1 / diagonal[:-1] - 1 / volume[:-1], 0)
             stalled = count > 0.8 * graph.size
-            graph = SparseGraph(W, True, graph.threads)
+            graph = SparseGraph(W, graph.threads, symmetric=True)
             if stalled:
                 break
         self.levels.append((put(scale), put(np.zeros(graph.size, np.int64)), 1))

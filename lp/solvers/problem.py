@@ -24,6 +24,7 @@ class Problem:
     ground: np.ndarray | float = 0.0  # (n,)
     sources: np.ndarray | float = 0.0  # (n, classes)
     ceiling: float = 1.0  # no entry of F is larger
+    guess: np.ndarray | None = None  # (n, classes): an F that a solver may start from
 
     @property
     def harmonic(self) -> bool:
@@ -31,17 +32,23 @@ class Problem:
 
     @property
     def labelled(self) -> np.ndarray:
-        return (self.values + self.sources).any(axis=1)
+        return np.einsum("ij->i", self.values + self.sources) > 0
 
 
 class Solution(NamedTuple):
     F: np.ndarray  # (n, classes), with a zero row for each point that no label reaches
     converged: bool  # whether the error is proven to be within what was allowed
     steps: int
+    exact: bool = False  # whether only rounding is left, whatever was allowed
 
 
 Allowance = Callable[[np.ndarray], float]
 """The largest error in any entry that may remain, given the current F of the reachable points."""
+
+
+def harmonic(Y: np.ndarray) -> Problem:
+    """Zhu and Ghahramani 2002: the rows that have a label in Y are fixed."""
+    return Problem(np.einsum("ij->i", Y) > 0, Y)
 
 
 def spreading(graph: Graph, Y: np.ndarray, alpha: float) -> Problem:

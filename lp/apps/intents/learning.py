@@ -82,7 +82,9 @@ def _balance(odds: np.ndarray) -> float:
 
 def _propagated(W: sp.csr_array, codes: np.ndarray, balance: float, threads: int) -> np.ndarray:
     """The logarithm of each class's share. A class that does not reach a point is not ruled out."""
-    model = LabelSpreading("precomputed", alpha=_ALPHA, solver="cg", tol=1e-3, n_jobs=threads)
+    model = LabelSpreading(
+        "precomputed", alpha=_ALPHA, class_prior=None, solver="cg", tol=1e-3, n_jobs=threads
+    )
     with warnings.catch_warnings(
         action="ignore", category=UserWarning
     ):  # unreached points are left to the regression

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from ... import inputs
+from ...graphs.space import largest_value
 from ...kernels.compiler import announce_compiling
 from ...kernels.operator import positive_integer, threads_for
 from .cells import Cells
@@ -109,8 +110,8 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> np.ndarray:
         if sp.issparse(X):
             raise ValueError("sparse input is not supported: reduce it first, as lsa does for text")
-        X = np.ascontiguousarray(inputs.check_matrix(self, X, reset))
-        if inputs.largest_value(X) > LARGEST:
+        X = np.ascontiguousarray(inputs.check_matrix(self, X, reset=reset))
+        if largest_value(X) > LARGEST:
             raise ValueError(f"X has a value beyond {LARGEST:g}, whose square would overflow")
         return X
 

@@ -144,7 +144,7 @@ class SLIM(BaseEstimator):
 
         def choose(first: int) -> None:
             some = A[rows := slice(first, first + _USERS_PER_TASK)]
-            tables = (table[rows] for table in lists.padded)
+            tables = (table[rows] for table in (lists.padded_scores, lists.padded_points))
             _choose(_parts(some), _parts(some @ self.weights_), self.popular_, *tables, n)
 
         with announce_compiling():

@@ -2,49 +2,43 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import numpy as np
 import torch
 
-from ...graphs.backend import Backend
+from ...graphs.backend import Backend, Demands, Run
 from ...graphs.base import Graph
+from ...graphs.brute_force import Nearest
 from ...graphs.dense import DenseGraph
 from ...graphs.neighbors import Neighbors, without_self
 from ...graphs.rbf import RbfGraph
 from ...graphs.sparse import SparseGraph
-from ...progress import Progress
 from . import graphs, passes
 from .search import nearest
 
 
 class Gpu(Backend):
-    def check(self, kernel: str, dense: bool, solver: str) -> None:
+    def check(self, demands: Demands, solver: str) -> None:
         if solver == "direct":
             raise ValueError('solver="direct" runs on the processor: use it with device="cpu"')
-        if not dense:
+        if demands.sparse_features:
             raise ValueError('device="cuda" needs dense features: pass X.toarray(), or use "cpu"')
 
-    def nearest(
-        self,
-        points: Neighbors,
-        count: int,
-        search: str,
-        threads: int,
-        seed: Any,
-        progress: Progress,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return without_self(*nearest(points.X, count + 1, progress))
+    def nearest(self, points: Neighbors, count: int, search: str, run: Run) -> Nearest:
+        return without_self(nearest(points.X, count + 1, run.progress))
 
     def adopt(self, graph: Graph) -> Graph:
         if isinstance(graph, RbfGraph):
             return graphs.Rbf(graph.X, graph.gamma, graph.threads)
         if isinstance(graph, SparseGraph):
             return graphs.Sparse(
-                graph.W, graph.symmetric, graph.threads, graph.points, graph.dimension
+                graph.W,
+                graph.threads,
+                symmetric=graph.symmetric,
+                points=graph.points,
+                dimension=graph.dimension,
             )
         assert isinstance(graph, DenseGraph)
-        return graphs.Dense(graph.W, graph.symmetric, graph.threads)
+        return graphs.Dense(graph.W, graph.threads, symmetric=graph.symmetric)
 
 
 @contextmanager

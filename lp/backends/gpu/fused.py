@@ -23,7 +23,6 @@ class Points:
         self.features = round_up(X.shape[1], DEPTH if self.by_gemm else 1)
         table = np.zeros((self.features + 1, self.size), dtype)
         table[[*range(X.shape[1]), -1], : len(X)] = from_blocks(prepared.left, len(X)).T
-        np.nan_to_num(table, copy=False)  # float32 may overflow, and inf - inf is NaN
         # Triton would round a Python float to float32.
         self.table, self.gamma = put(table), put(np.array([prepared.gamma / np.log(2)], dtype))
 

@@ -4,7 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...arrays import Matrix
+from ...graphs.brute_force import Nearest, without_cancellation
 from ...graphs.spatial import bisect
+from ...kernels.centring import robust_centre
 from ...kernels.rbf import box_gaps, boxes
 from ...progress import Progress
 from .passes import get, put
@@ -13,9 +16,8 @@ _QUERIES = 2048
 _NUMBERS = 1 << 25  # in one array of scores or of candidates, which bounds the memory
 
 
-def _best(Q: Tensor, X: Tensor, candidates: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Distances to, and numbers of, each query's nearest `count` among the candidates."""
-    centre = Q.mean(0)  # |x|^2 - 2 q.x cancels far from the origin
+def _best(Q: Tensor, X: Tensor, candidates: Tensor, count: int, centre: Tensor) -> Nearest:
+    """Each query's nearest `count` among the candidates, by products around `centre`."""
     scores, found = Q.new_empty((len(Q), 0)), candidates.new_empty((len(Q), 0))
     for some in candidates.split(max(count, _NUMBERS // max(Q.shape))):
         points = X[some] - centre
@@ -25,25 +27,34 @@ def _best(Q: Tensor, X: Tensor, candidates: Tensor, count: int) -> tuple[Tensor,
         found = torch.cat([found, some[places]], 1).gather(1, kept)
     slots = found.split(max(1, _NUMBERS // Q.numel()), 1)
     distances, ranks = torch.cat([(X[s] - Q[:, None]).norm(dim=2) for s in slots], 1).sort(1)
-    return distances, found.gather(1, ranks)
+    return Nearest(get(distances), get(found.gather(1, ranks)))
 
 
-def nearest(X: np.ndarray, count: int, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def nearest(X: np.ndarray, count: int, progress: Progress) -> Nearest:
     """Each point's `count` nearest, itself included."""
     order = bisect(X, _QUERIES)[0]
     X = X[order].astype(float, copy=False)
     low, high = boxes(X, _QUERIES)
-    points, numbers = put(X), put(np.arange(len(X)))
-    distances, rows = np.empty((len(X), count)), np.empty((len(X), count), np.int32)
+    points = put(X)
+    numbers = put(np.arange(len(X)))
+
+    def search_among(candidates: Tensor, block: slice) -> Nearest:
+        def search_around(origin: Matrix, queries: np.ndarray) -> Nearest:
+            return _best(points[block][put(queries)], points, candidates, count, put(origin))
+
+        return without_cancellation(search_around, X[block], robust_centre(X[block])[None], 1)
+
+    result = Nearest.empty(len(X), count)
+    length = max(count, _QUERIES)
     progress.stage("finding neighbours", len(X))
-    for block, first in enumerate(range(0, len(X), _QUERIES)):
-        mine = slice(first, first + _QUERIES)
+    for box, first in enumerate(range(0, len(X), _QUERIES)):
+        block = slice(first, first + _QUERIES)
         # The neighbours within a block say how far off a true one can be.
-        start, length = min(first, max(0, len(X) - max(count, _QUERIES))), max(count, _QUERIES)
-        radius = float(_best(points[mine], points, numbers[start : start + length], count)[0].max())
-        gaps = box_gaps(low[[block]], high[[block]], low, high)[0]
+        start = min(first, max(0, len(X) - length))
+        radius = search_among(numbers[start : start + length], block).distances.max()
+        gaps = box_gaps(low[[box]], high[[box]], low, high)[0]
         near = put(gaps <= (radius * (1 + 1e-9)) ** 2).repeat_interleave(_QUERIES)[: len(X)]
-        lengths, found = map(get, _best(points[mine], points, numbers[near], count))
-        distances[order[mine]], rows[order[mine]] = lengths, order[found]
+        found = search_among(numbers[near], block)
+        result.fill(order[block], Nearest(found.distances, order[found.rows]))
         progress.advance(_QUERIES)
-    return distances, rows
+    return result

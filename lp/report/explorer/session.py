@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from ... import labels, tables
 from ...datasets import hide_labels
 from ...files import replacing
-from ...inputs import largest_value
+from ...graphs.space import largest_value
 from .. import regions, samples
 
 MOST_POINTS = 20_000

@@ -47,14 +47,14 @@ def measure_ablation(sets: list[str], draws: int) -> pd.DataFrame:
     for name in sets:
         X, y = samples.load(name)
         generator = np.random.default_rng(0)
-        distances, near = Neighbors(X).of_each(
-            knn.AUTO_NEIGHBORS, "exact", cores(), generator, Progress()
-        )
-        rule, k = knn.AutomaticRule.fit(distances), knn.PLAIN_NEIGHBORS
+        nearest = Neighbors(X).of_each(knn.AUTO_NEIGHBORS, "exact", cores(), generator, Progress())
+        distances, near = nearest
+        rule = knn.AutomaticRule.fit(distances, knn.intrinsic_dimension(distances))
+        k = knn.PLAIN_NEIGHBORS
         plain = np.exp(-((distances[:, :k] / knn.default_bandwidth(distances)) ** 2))
         graphs = [knn.symmetric_graph(plain, near[:, :k])]
         graphs += [
-            knn.symmetric_graph(rule.weights(distances, near, 1, shared), near)
+            knn.symmetric_graph(rule.weights(nearest, 1, shared=shared), near)
             for shared in (False, True)
         ]
         for ingredient, W in zip(INGREDIENTS, graphs, strict=False):

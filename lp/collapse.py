@@ -1,0 +1,90 @@
+"""Noticing that a solution has collapsed.
+
+On a small-world graph, a walk forgets where it started before it meets one of a few labels. All
+rows of F are then nearly equal, and the class whose labels are the best connected takes nearly
+every point (Nadler, Srebro and Zhou 2009). The small differences between rows still tell the
+classes apart, and giving each class an equal mass brings them out.
+
+A class that really holds nearly every point gives a similar F. The graph tells the two cases
+apart: real classes survive when each point repeatedly takes the class of those around it, and a
+split of one class by noise does not.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .correction import Correction, distributions, row_sums
+
+_FEWEST_POINTS = 20  # unlabelled ones; among fewer, "nearly all" means little
+_MOST_CONTRAST = 0.1  # the variance of F's rows, over that of rows which are sure of their class
+_LEAST_LOSS = 0.6  # of the points that the labels' shares would give the other classes
+_MOST_LABELS = 0.8  # a class with this share of the labels is expected to win nearly everywhere
+_LEAST_COHESION = 0.2  # below this the graph has no groups for a correction to bring out
+_ROUNDS = 15
+_SETTLED = 1e-3  # the share of points that change class in the last round
+
+
+class Collapse(NamedTuple):
+    winner: int  # the class that takes the most
+    share: float  # of the unlabelled points that it takes
+
+
+def find(
+    F: np.ndarray, labelled: np.ndarray, counts: np.ndarray, links: Callable[[], sp.csr_array]
+) -> Collapse | None:
+    """F (n, classes) has rows that sum to 1 or 0, and `counts` are the labels a class.
+
+    `links` gives the graph's edges. It may be slow, so it is called only if F looks collapsed.
+    """
+    free = ~labelled & (row_sums(F) > 0)
+    if free.sum() < _FEWEST_POINTS or _contrast(F, free) > _MOST_CONTRAST:
+        return None
+    plain = F.argmax(axis=1)[free]
+    shares = np.bincount(plain, minlength=len(counts)) / len(plain)
+    expected = counts / counts.sum()
+    winner = int(shares.argmax())
+    loss = np.maximum(expected - shares, 0).sum()
+    if loss < _LEAST_LOSS * (1 - expected[winner]) or expected[winner] >= _MOST_LABELS:
+        return None
+
+    evened = distributions(F.copy(), Correction.uniform(len(counts))).argmax(axis=1)
+    edges = links()
+    if _cohesion(evened, edges) < _LEAST_COHESION:
+        return None
+    settled = _settle(evened, edges, len(counts))[free]
+    if (settled == evened[free]).sum() <= (settled == plain).sum():
+        return None
+    return Collapse(winner, float(shares[winner]))
+
+
+def _contrast(F: np.ndarray, rows: np.ndarray) -> float:
+    """0 if these rows are all equal, and 1 if each is sure of its class."""
+    weights = rows / rows.sum()
+    mean = np.einsum("i,ij->j", weights, F)
+    mean_square = np.einsum("i,i->", weights, np.einsum("ij,ij->i", F, F))
+    return float((mean_square - mean @ mean) / max(1 - mean @ mean, 1e-12))
+
+
+def _cohesion(classes: np.ndarray, links: sp.csr_array) -> float:
+    """1 if every edge stays within a class, and 0 if only as many do as by chance."""
+    starts, ends = (classes[nodes] for nodes in links.tocoo().coords)
+    shares = np.bincount(starts) / len(starts)
+    by_chance = shares @ shares
+    return float(((starts == ends).mean() - by_chance) / (1 - by_chance))
+
+
+def _settle(classes: np.ndarray, links: sp.csr_array, count: int) -> np.ndarray:
+    """Give each point the commonest class within two steps of it, again and again."""
+    links = links + links.T + sp.eye_array(len(classes)) / 2
+    walk = sp.csr_array(sp.diags_array(1 / links.sum(axis=1)) @ links, dtype=np.float32)
+    for _ in range(_ROUNDS):
+        votes = np.zeros((len(classes), count), np.float32)
+        votes[np.arange(len(classes)), classes] = 1
+        before = classes
+        classes = (walk @ (walk @ votes)).argmax(axis=1)
+        if (classes != before).mean() < _SETTLED:
+            break
+    return classes

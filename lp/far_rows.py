@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .kernels.centring import robust_centre, spread_rows
+
 _SAMPLE = 1000  # rows
 
 
@@ -10,9 +12,8 @@ def far_rows(X: np.ndarray, among: np.ndarray, factor: float) -> np.ndarray:
 
     A distance is the largest difference in any column, which cannot overflow as squares do.
     """
-    drawn = np.random.default_rng(0).choice(len(among), min(len(among), _SAMPLE), replace=False)
-    sample = among[drawn].astype(float)
-    middle = np.median(sample, axis=0)
+    middle = robust_centre(among)
+    sample = among[spread_rows(len(among), _SAMPLE)]
     distances = np.abs(sample - middle).max(axis=1)
     if not distances.any():
         return np.zeros(len(X), bool)

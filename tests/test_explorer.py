@@ -135,6 +135,12 @@ def test_saving_complete_and_partial_arrays(blobs, tmp_path):
     assert saved["label"].fillna(-1).tolist() == list(partial)
 
 
+def test_labels_in_another_order_are_refused(blobs):
+    X, y, _ = blobs
+    with pytest.raises(ValueError, match="another order"):
+        lp.explore(pd.DataFrame(X), pd.Series(y)[::-1])
+
+
 def test_an_upload_is_not_told_to_pass_an_option():
     upload(app := lp.explore(), "x,y,label\n1,2,a\n3,four,b\n5,6,\n")
     assert "--features. Such options belong to labelprop label" in app.message.value

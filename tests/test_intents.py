@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import fsspec
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -97,6 +98,24 @@ def test_two_examples_numbers_copies_and_blanks():
 def test_bad_input(texts, labels, cause):
     with pytest.raises(ValueError, match=cause):
         Labeller("lsa").fit(texts, labels)
+
+
+def test_series_in_another_order_are_refused(by_words):
+    texts = pd.Series(TEXTS)
+    labels = pd.Series(LABELS)[::-1]
+    for call in (Labeller("lsa").fit, by_words.score, lp.apps.text.top_words):
+        with pytest.raises(ValueError, match="another order.*loc.*to_numpy"):
+            call(texts, labels)
+    assert by_words.score(texts, labels.loc[texts.index]) == 1
+
+
+def test_markers_and_equal_numbers():
+    texts = ["up", "up high", "down", "down low"]
+    model = Labeller("lsa").fit(texts, ["1", "1.0", "2", "-1.0"])
+    assert model.transduction_.tolist() == ["1", "1", "2", "2"]
+    assert model.score(texts, ["1.0", "1.0", "2.0", "-1"]) == 1
+    with pytest.raises(ValueError, match="unlabeled='nan'"):
+        Labeller("lsa").fit(texts, np.array(["a", np.nan, "b", np.nan]))
 
 
 def test_saving_and_loading(model, tmp_path):

@@ -14,6 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..kernels.machine import require_memory
 from ..kernels.operator import positive_integer
+from ..names import check_same_order
 
 MOST_WORDS = 100_000
 _FEW_TEXTS = 200  # among fewer, a word that occurs once is kept too
@@ -113,6 +114,7 @@ def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, li
 
     English function words name no topic, so they come last.
     """
+    check_same_order(texts, groups)
     bag = BagOfWords()
     weights = bag.fit_transform(texts)
     if np.shape(groups) != weights.shape[:1]:

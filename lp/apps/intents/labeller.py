@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.compiler import announce_compiling
 from ...kernels.operator import positive_integer, threads_for
-from ...labels import Labels, encode, known_labels, read_labels
+from ...labels import Labels, Unlabeled, accuracy, encode, read_labels
+from ...names import check_same_order
 from ..text import checked_texts, top_words
 from . import encoders, storage
 from .folders import Place
@@ -48,7 +49,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
         self,
         encoder: str | Path = encoders.DEFAULT,
         *,
-        unlabeled: Any = "auto",
+        unlabeled: Unlabeled = "auto",
         random_state: int = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -85,9 +86,12 @@ class Labeller(ClassifierMixin, BaseEstimator):
         self.topics_ = _named_topics(texts, self.topic_numbers_)
         return self
 
-    def _paired(self, texts: Iterable[str], labels: ArrayLike) -> tuple[list[str], Labels]:
+    def _paired(
+        self, texts: Iterable[str], labels: ArrayLike, classes: np.ndarray | None = None
+    ) -> tuple[list[str], Labels]:
+        check_same_order(texts, labels)
         listed = checked_texts(texts)
-        given = read_labels(labels, self.unlabeled)
+        given = read_labels(labels, self.unlabeled, classes)
         if len(listed) != len(given.values):
             raise ValueError(f"there are {len(listed)} texts, but {len(given.values)} labels")
         return listed, given
@@ -139,10 +143,10 @@ class Labeller(ClassifierMixin, BaseEstimator):
         self, texts: Iterable[str], labels: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """The accuracy of `predict` on the texts that have a label."""
-        texts, given = self._paired(texts, labels)
-        right = self.predict(texts)[given.known] == known_labels(given)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[given.known]
-        return float(np.average(right, weights=weights))
+        check_is_fitted(self)
+        check_same_order(texts, sample_weight)
+        texts, given = self._paired(texts, labels, self.classes_)
+        return accuracy(self.predict(texts), given, sample_weight)
 
     def save(self, folder: Place) -> None:
         """Write model.npz in a folder or at an fsspec URL. The training texts are left out."""

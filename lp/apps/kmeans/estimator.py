@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from ... import inputs
 from ...far_rows import far_rows
+from ...graphs.space import largest_value
 from ...kernels.compiler import announce_compiling
 from ...kernels.operator import positive_integer, threads_for
 from .cells import Cells
@@ -123,13 +124,13 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
         centres = self.cluster_centers_
         return Points(self._checked(X, reset=False), threads_for(self.n_jobs)).nearest(centres)
 
-    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+    def _checked(self, X: Any, *, reset: bool) -> np.ndarray:
         if sp.issparse(X):
             raise ValueError(
                 "sparse input is not supported: pass X.toarray(), or reduce it with TruncatedSVD"
             )
-        X = np.ascontiguousarray(inputs.check_matrix(self, X, reset))
-        if inputs.largest_value(X) > LARGEST:
+        X = np.ascontiguousarray(inputs.check_matrix(self, X, reset=reset))
+        if largest_value(X) > LARGEST:
             row, column = np.argwhere(np.abs(X) > LARGEST)[0]
             raise ValueError(
                 f"X is beyond {LARGEST:g} in row {row}, column {column}, where its square would "

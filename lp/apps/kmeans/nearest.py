@@ -12,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ...kernels.centring import robust_centre, spread_rows
 from ...kernels.compiler import jit
 from ...kernels.microkernel import STREAMS, TILE_VECTORS, TILE_WIDTH, outer_tile, panel_height
 from ...kernels.threads import claim, run_tasks
@@ -21,8 +22,7 @@ LARGEST = 1e140  # of a coordinate, so that sums of squares stay finite
 _HEIGHT = panel_height(np.float32)
 _ROWS_PER_TASK = 256
 _WORK_PER_THREAD = 1 << 20  # multiplications that are worth waking a thread for
-_ORIGIN_ROWS = 9  # whose median is the origin
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
+_ORIGIN_ROWS = 9  # whose median is the origin: few, because each batch needs its own
 _EPSILON = float(np.finfo(np.float32).eps)
 
 
@@ -62,23 +62,6 @@ def squared_distance(A: np.ndarray, a: int, B: np.ndarray, b: int) -> float:
         gap = A[a, f] - B[b, f]
         total += gap * gap
     return total
-
-
-@jit
-def _sample_median(X: np.ndarray, out: np.ndarray) -> None:
-    """Each column's median over a few rows. Their spacing is irrational, so it fits no period."""
-    sample = np.empty((_ORIGIN_ROWS, X.shape[1]))
-    for i in range(_ORIGIN_ROWS):
-        row = int((i + 1) * _GOLDEN_RATIO % 1 * len(X))
-        for f in range(X.shape[1]):
-            sample[i, f] = X[row, f]
-        for place in range(i, 0, -1):  # an insertion sort of all columns at once
-            for f in range(X.shape[1]):
-                low = min(sample[place - 1, f], sample[place, f])
-                sample[place, f] = max(sample[place - 1, f], sample[place, f])
-                sample[place - 1, f] = low
-    for f in range(X.shape[1]):
-        out[f] = sample[_ORIGIN_ROWS // 2, f]
 
 
 @jit
@@ -156,14 +139,8 @@ class Points:
 
     @cached_property
     def origin(self) -> np.ndarray:
-        """A point amid the rows, (1, features). Far from it, the product would cancel.
-
-        It is a median, because one far row would pull a mean away from all the others.
-        """
-        origin = np.zeros((1, self.X.shape[1]))
-        if len(self.X):
-            _sample_median(self.X, origin[0])
-        return origin
+        """A point amid the rows, (1, features). Far from it, the product would cancel."""
+        return robust_centre(self.X[spread_rows(len(self.X), _ORIGIN_ROWS)])[None]
 
     def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest of the float64 `centres`, and its squared distance."""

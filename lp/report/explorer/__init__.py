@@ -3,9 +3,10 @@
 from typing import Any
 
 from ...extras import require
+from ...labels import Unlabeled
 
 
-def explore(X: Any = None, y: Any = None, *, unlabeled: object = "auto") -> Any:
+def explore(X: Any = None, y: Any = None, *, unlabeled: Unlabeled = "auto") -> Any:
     """The explorer, as a widget: on the Shape sets, or on X (n, features) and its labels y (n,).
 
     Where y is complete, some labels are hidden and the rest are scored. Where it has -1 or

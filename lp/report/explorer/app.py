@@ -15,6 +15,7 @@ from ipyevents import Event
 
 from ... import datasets
 from ...graphs.neighbors import Neighbors
+from ...labels import Unlabeled
 from ...progress import Progress
 from .. import regions, samples
 from .canvas import Canvas
@@ -62,7 +63,7 @@ def _with_options_explained(message: str) -> str:
 
 
 class Explorer(widgets.VBox):
-    def __init__(self, X: Any = None, y: Any = None, unlabeled: object = "auto") -> None:
+    def __init__(self, X: Any = None, y: Any = None, unlabeled: Unlabeled = "auto") -> None:
         self.sessions = {} if X is None else {_OWN: Session.from_arrays(X, y, unlabeled)}
         _warm_up()
         first = _OWN if self.sessions else "Spiral"

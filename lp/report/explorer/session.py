@@ -12,6 +12,7 @@ from ... import labels, tables
 from ...datasets import hide_labels
 from ...files import replacing
 from ...graphs.space import largest_value
+from ...names import check_same_order
 from .. import regions, samples
 
 MOST_POINTS = 20_000
@@ -56,7 +57,10 @@ class Session:
         return session
 
     @classmethod
-    def from_arrays(cls, X: ArrayLike, y: ArrayLike | None, unlabeled: object = "auto") -> Session:
+    def from_arrays(
+        cls, X: ArrayLike, y: ArrayLike | None, unlabeled: labels.Unlabeled = "auto"
+    ) -> Session:
+        check_same_order(X, y)
         names = [str(name) for name in getattr(X, "columns", ())]
         points = check_array(X, ensure_all_finite=False, dtype=float, copy=True)
         largest_value(points)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = ["intents", "kmeans", "lookup", "slim", "text", "word2vec"]
+__all__ = ["intents", "kmeans", "lookup", "slim", "text", "text_labels", "word2vec"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,21 +1,31 @@
 """`labelprop cluster`: k-means on a stream of vectors."""
 
 import argparse
-import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, TYPE_CHECKING
 
-from . import common
+from . import inputs, options
+from .messages import say
+from .outputs import print_bytes
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..apps.kmeans.cells import Cells
+    from ..apps.kmeans.nearest import Points
+    from ..apps.kmeans.stream import Stream
+
+type Place = Callable[[np.ndarray], Points]  # puts a batch on the device
 
 _AS_THEY_STAND = (
     "Each row's cluster is its nearest centre at the time that its batch is read. The centres "
-    "then move on, to the final ones at the end. --two-pass uses those for every row."
+    "then move on, to the final ones at the end. --two-pass, on a file, uses those for every row."
 )
 _FINAL = "Each row's cluster is its nearest of the final centres."
 
 
-def register(commands: Any) -> None:
-    parser = common.add_command(
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
         commands,
         _cluster,
         "cluster",
@@ -25,7 +35,7 @@ def register(commands: Any) -> None:
     )
     add = parser.add_argument
     add("file", metavar="FILE", nargs="?", default="-", help="default: standard input")
-    add("-k", "--clusters", type=common.positive, required=True, metavar="K")
+    add("-k", "--clusters", type=options.positive, required=True, metavar="K")
     add(
         "--method",
         choices=("auto", "batches", "sketch", "lloyd"),
@@ -33,75 +43,98 @@ def register(commands: Any) -> None:
         help="auto: batches until the stream changes, then a sketch. lloyd keeps every row",
     )
     add("--two-pass", action="store_true", help="read FILE again, to assign by the final centres")
-    add("--batch-size", type=common.positive, default=4096, metavar="ROWS", help="default: 4096")
+    add("--batch-size", type=options.positive, default=4096, metavar="ROWS", help="default: 4096")
     add("--sketch-size", metavar="CELLS", help="a number, or log for k log n (default: 20 k)")
     add("--features", metavar="A,B", nargs="+", help="default: every column but text and IDs")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="where 1.234 is ambiguous")
+    options.add_decimal(parser)
+    options.add_layout(parser)
     add("--device", default="cpu", help="cpu (the default) or cuda")
-    common.add_running(parser)
+    options.add_running(parser)
 
 
 def _cluster(args: argparse.Namespace) -> None:
-    import numpy as np
-
-    from ..apps.kmeans import feeding, reading
-    from ..apps.kmeans.lloyd import lloyd
+    from ..apps.kmeans import feeding
     from ..apps.kmeans.stream import Stream
     from ..kernels.compiler import announce_compiling
     from ..kernels.operator import threads_for
 
-    size = int(args.sketch_size) if (args.sketch_size or "").isdecimal() else args.sketch_size
-    stream = Stream(args.clusters, args.method, size, args.random_state)
+    sketch_size = args.sketch_size
+    if sketch_size and sketch_size.isdecimal():
+        sketch_size = int(sketch_size)
+    stream = Stream(args.clusters, args.method, sketch_size, args.random_state)
     with (
-        common.opened(args.file) as file,
+        inputs.opened(args.file) as file,
         announce_compiling(),
         feeding.placing(args.device, threads_for(args.n_jobs)) as place,
     ):
-        if args.two_pass and not file.seekable():
-            raise ValueError("--two-pass needs a file: a pipe cannot be read twice")
-        start = file.tell() if args.two_pass else None
-
-        def read(say: Any = common.say) -> Iterator[np.ndarray]:
-            if start is not None:
-                file.seek(start)
-            return reading.batches(file, args.batch_size, say, args.features, args.decimal)
-
-        lines = _Lines(_FINAL if args.two_pass or args.method == "lloyd" else _AS_THEY_STAND)
         if args.method == "lloyd":
-            points = place(np.vstack(list(read())))
-            clusters, labels, _ = lloyd(points, args.clusters, stream.generator)
-            lines.print(labels)
+            clusters = _in_memory(args, file, stream, place)
         elif args.two_pass:
-            for batch in feeding.ahead(map(place, read())):
-                stream.add(batch)
-            clusters = stream.clusters()
-            clusters.weights[:] = 0
-            for batch in feeding.ahead(map(place, read(lambda _: None))):
-                lines.print(labels := batch.nearest(clusters.centres)[0])
-                clusters.weights += np.bincount(labels, minlength=len(clusters))
+            clusters = _in_two_passes(args, file, stream, place)
         else:
-            for batch in feeding.ahead(map(place, read())):
-                lines.print(stream.assign(batch))
+            batches = feeding.ahead(map(place, _read(args, file)))
+            _print_rows(map(stream.assign, batches), _AS_THEY_STAND)
             clusters = stream.clusters(None if stream.batches > 1 else 1)
+
     for number, (centre, size) in enumerate(zip(clusters.centres, clusters.weights, strict=True)):
-        print(
-            f"cluster {number}: population {size:.0f}, centre",
-            ",".join(map("{:.12g}".format, centre)),
-        )
-    sys.stdout.flush()
+        coordinates = ",".join(map("{:.12g}".format, centre))
+        print_bytes(f"cluster {number}: population {size:.0f}, centre {coordinates}\n".encode())
     if len(clusters) < args.clusters:
-        common.say(
-            f"warning: there are only {len(clusters)} distinct vectors, so that many clusters"
-        )
+        say(f"warning: there are only {len(clusters)} distinct vectors, so that many clusters")
 
 
-class _Lines:
-    def __init__(self, meaning: str) -> None:
-        self.meaning, self.done = meaning, 0
+def _read(
+    args: argparse.Namespace, file: IO[bytes], tell: Callable[[str], None] = say
+) -> Iterator[np.ndarray]:
+    from ..apps.kmeans import reading
+    from ..tables import Hints
 
-    def print(self, labels: Any) -> None:
-        if not self.done:
-            common.say(self.meaning)
-        numbered = enumerate(labels.tolist(), self.done + 1)
-        print("".join([f"{row}: {label}\n" for row, label in numbered]), end="", flush=True)
-        self.done += len(labels)
+    hints = Hints(encoding=args.encoding, header=args.header)
+    return reading.batches(file, args.batch_size, tell, args.features, args.decimal, hints)
+
+
+def _in_memory(args: argparse.Namespace, file: IO[bytes], stream: Stream, place: Place) -> Cells:
+    import numpy as np
+
+    from ..apps.kmeans.lloyd import lloyd
+
+    points = place(np.vstack(list(_read(args, file))))
+    clusters, labels, _ = lloyd(points, args.clusters, stream.generator)
+    _print_rows([labels], _FINAL)
+    return clusters
+
+
+def _in_two_passes(
+    args: argparse.Namespace, file: IO[bytes], stream: Stream, place: Place
+) -> Cells:
+    import numpy as np
+
+    from ..apps.kmeans import feeding
+
+    if not file.seekable():
+        raise ValueError("--two-pass needs a file: a pipe cannot be read twice")
+    start = file.tell()
+    for batch in feeding.ahead(map(place, _read(args, file))):
+        stream.add(batch)
+    clusters = stream.clusters()
+
+    def assign_and_count(batch: Points) -> np.ndarray:
+        labels = batch.nearest(clusters.centres)[0]
+        clusters.weights += np.bincount(labels, minlength=len(clusters))
+        return labels
+
+    clusters.weights[:] = 0
+    file.seek(start)
+    again = feeding.ahead(map(place, _read(args, file, tell=lambda _: None)))
+    _print_rows(map(assign_and_count, again), _FINAL)
+    return clusters
+
+
+def _print_rows(batches: Iterable[np.ndarray], meaning: str) -> None:
+    done = 0
+    for labels in batches:
+        if not done:
+            say(meaning)
+        numbered = enumerate(labels.tolist(), done + 1)
+        print_bytes("".join([f"{row}: {label}\n" for row, label in numbered]).encode())
+        done += len(labels)

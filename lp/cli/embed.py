@@ -1,101 +1,123 @@
 """`labelprop embed`: texts to vectors."""
 
 import argparse
+import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, NamedTuple
 
-from . import common
+from . import inputs, options, outputs
+from .messages import flag, say
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _ENOUGH_WORDS = 1_000_000  # over all epochs
-_TRAINING = ("model", "epochs", "window", "negatives", "min_count")
+_ROWS_A_WRITE = 1000
+_TRAINING = ("model", "epochs", "window", "negatives", "min_count", "subsample")
 
 
-def register(commands: Any) -> None:
-    parser = common.add_command(
+class _Batch(NamedTuple):
+    lines: list[int]  # each text's row in the file
+    vectors: np.ndarray
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
         commands,
         _embed,
         "embed",
         "turn texts into vectors",
         "Print one comma-separated unit vector for each text, in order, with no header.",
     )
-    common.add_files(parser, "one text a line, or a CSV, TSV or xlsx table")
+    options.add_input(parser, "one text a line, or a CSV, TSV or xlsx table")
+    options.add_output(parser)
+    options.add_column(parser, "--text-column", "the texts")
     add = parser.add_argument
-    add("--text-column", metavar="COLUMN", help="by name, or by number from 1")
     add("--method", choices=("lsa", "word2vec"), default="lsa", help="default: lsa")
-    add("--dimensions", type=common.positive, metavar="D", help="default: 50, or 100 for word2vec")
-    common.add_running(parser)
+    add("--dimensions", type=options.positive, metavar="D", help="default: 50, or 100 for word2vec")
+    options.add_running(parser)
+
     add = parser.add_argument_group("word2vec").add_argument
     add("--model", choices=("skipgram", "cbow"), help="default: skipgram")
-    for name in ("epochs", "window", "negatives", "min-count"):
-        add(f"--{name}", type=common.positive, metavar="N", help="default: 5")
+    for name in ("epochs", "window", "negatives", "min_count"):
+        add(flag(name), type=options.positive, metavar="N", help="default: 5")
+    add("--subsample", type=float, metavar="SHARE", help="default: 0.001; 0 keeps every word")
     add("--save-words", type=Path, metavar="OUT", help="also write the words' vectors, as text")
 
 
 def _embed(args: argparse.Namespace) -> None:
+    outputs.check_targets(args.file, args.output, args.save_words)
+    batches = _by_lsa(args) if args.method == "lsa" else _by_word2vec(args)
+    texts = last_line = zeros = first_zero = 0
+    with outputs.writing(args.output) as write:
+        for lines, vectors in batches:
+            _write_vectors(vectors, write)
+            empty = ~vectors.any(axis=1)
+            if empty.any() and not zeros:
+                first_zero = lines[empty.argmax()]
+            zeros += int(empty.sum())
+            texts += len(lines)
+            last_line = lines[-1]
+    if zeros:
+        say(f"warning: row {first_zero} has no kept word, and gets zeros.")
+    if zeros > 1:
+        say(f"warning: so do {zeros - 1:,} more.")
+    if last_line > texts and inputs.holds_lines(args):
+        say(f"Skipped {last_line - texts:,} blank line(s).")
+
+
+def _write_vectors(vectors: np.ndarray, write: outputs.Write) -> None:
     import numpy as np
 
-    common.check_targets(args.file, args.output, args.save_words)
-    blank = skipped = done = 0
-    with common.writing(args.output) as file:
-        for lines, vectors in (_by_lsa if args.method == "lsa" else _by_word2vec)(args):
-            np.savetxt(file, vectors, "%.6g", ",")
-            empty = np.flatnonzero(~vectors.any(axis=1))
-            if len(empty) and not blank:
-                common.say(f"warning: row {lines[empty[0]]} has no kept word, and gets zeros.")
-            blank, done = blank + len(empty), done + len(lines)
-            skipped = lines[-1] - done
-    if blank > 1:
-        common.say(f"warning: so do {blank - 1:,} more.")
-    if skipped and common.holds_lines(args):
-        common.say(f"Skipped {skipped:,} blank line(s).")
+    for first in range(0, len(vectors), _ROWS_A_WRITE):
+        text = io.BytesIO()
+        np.savetxt(text, vectors[first : first + _ROWS_A_WRITE], "%.6g", ",")
+        write(text.getvalue())
 
 
-def _by_lsa(args: argparse.Namespace) -> Iterator[tuple[list[int], Any]]:
-    from ..apps import text
+def _by_lsa(args: argparse.Namespace) -> Iterator[_Batch]:
+    from ..apps.text import lsa
 
-    for name in (*_TRAINING, "save_words"):
-        if getattr(args, name):
-            raise ValueError(f"--{name.replace('_', '-')} needs --method word2vec")
-    table, column = common.read_texts(args)
-    yield table.lines, text.lsa(table.column(column), args.dimensions or 50, args.random_state)
+    if misplaced := options.given(args, (*_TRAINING, "save_words")):
+        raise ValueError(f"{flag(misplaced[0])} needs --method word2vec")
+    texts = inputs.read_texts(args)
+    yield _Batch(texts.table.lines, lsa(texts.cells(), args.dimensions or 50, args.random_state))
 
 
-def _by_word2vec(args: argparse.Namespace) -> Iterator[tuple[list[int], Any]]:
+def _by_word2vec(args: argparse.Namespace) -> Iterator[_Batch]:
     """The texts wait on disk between training and their turn to be printed."""
-    from ..apps.text import words
     from ..apps.word2vec import Word2Vec
 
-    def sentences(spool: IO[str]) -> Iterator[list[str]]:
-        for line, text in _numbered_texts(args):
-            spool.write(" ".join([str(line), *(found := words(text))]) + "\n")
-            yield found
-
-    options = {name: value for name in (*_TRAINING, "dimensions") if (value := getattr(args, name))}
-    model = Word2Vec(**options, random_state=args.random_state, n_jobs=args.n_jobs)
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
-        model.fit(sentences(spool))
-        common.say("Loss by epoch: " + ", ".join(map("{:.4f}".format, model.losses_)))
-        if (seen := model.counts_.sum() * model.epochs) < _ENOUGH_WORDS:
-            common.say(f"warning: word2vec saw only {seen:,} words. Use lsa, or more --epochs.")
+    names = options.given(args, (*_TRAINING, "dimensions", "random_state", "n_jobs"))
+    model = Word2Vec(**{name: getattr(args, name) for name in names})
+    blocks = inputs.text_blocks(args)
+    first = list(islice(blocks, 1))  # opens the input, whose failure is no failed write
+    with (
+        outputs.naming_failure(f"a temporary file in {tempfile.gettempdir()}"),
+        tempfile.TemporaryFile("w+", encoding="utf-8") as spool,
+    ):
+        model.fit(_sentences(chain(first, blocks), spool))
+        say("Loss by epoch: " + ", ".join(map("{:.4f}".format, model.losses_)))
+        seen = model.counts_.sum() * model.epochs
+        if seen < _ENOUGH_WORDS:
+            say(f"warning: word2vec saw only {seen:,} words. Use --method lsa, or more --epochs.")
         if args.save_words:
-            model.save(args.save_words)
+            with outputs.naming_failure(args.save_words):
+                model.save(args.save_words)
         spool.seek(0)
         while rows := [row.split() for row in spool.readlines(1 << 20)]:
-            yield [int(row[0]) for row in rows], model.transform(row[1:] for row in rows)
+            yield _Batch([int(row[0]) for row in rows], model.transform(row[1:] for row in rows))
 
 
-def _numbered_texts(args: argparse.Namespace) -> Iterator[tuple[int, str]]:
-    from .. import tables
+def _sentences(blocks: Iterable[inputs.Texts], spool: IO[str]) -> Iterator[list[str]]:
+    """Each text's words. They also go to `spool`, after the number of their row."""
+    from ..apps.text import words
 
-    if not common.holds_lines(args):
-        table, column = common.read_texts(args)
-        yield from zip(table.lines, table.column(column), strict=True)
-        return
-    with common.opened(args.file) as file:
-        first = 1
-        for block in tables.blocks(file):
-            table = common.read_lines(args, block, first)
-            yield from zip(table.lines, table.column(0), strict=True)
-            first += block.count(b"\n")
+    for texts in blocks:
+        for line, text in zip(texts.table.lines, texts.cells(), strict=True):
+            found = words(text)
+            spool.write(" ".join([str(line), *found]) + "\n")
+            yield found

@@ -1,18 +1,25 @@
 """`labelprop label`: fill in a table's blank labels."""
 
 import argparse
+import io
 import warnings
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..files import replacing
-from . import common
-from .common import say
+from . import inputs, options, outputs
+from .messages import flag, say
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..tables import Labels, Table
 
 _TEXT_DIMENSIONS = 400
-_MODEL_OPTIONS = (
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_ESTIMATOR_OPTIONS = (
     "kernel",
     "bandwidth",
     "n_neighbors",
@@ -21,32 +28,58 @@ _MODEL_OPTIONS = (
     "solver",
     "tol",
     "max_iter",
-    "random_state",
-    "n_jobs",
     "device",
     "scheduler",
 )
+_METHOD_OPTIONS = ("kernel", "bandwidth", "spreading")  # for texts, these choose propagation alone
 
 
-def register(commands: Any) -> None:
-    label = common.add_command(
+@dataclass
+class _Task:
+    table: Table
+    labels: Labels
+    rows: np.ndarray  # the table's rows that have a point: a text may have none
+    X: np.ndarray  # their points
+    axes: list[str]  # the names of X's columns
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.labels.codes[self.rows]
+
+
+@dataclass
+class _Answer:
+    codes: np.ndarray  # for each point
+    confidence: np.ndarray
+    predict_proba: Callable[[np.ndarray], np.ndarray]
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
         commands,
         _label,
         "label",
         "fill in a table's blank labels",
         "Print the table as CSV, with predicted_label and confidence added.",
     )
-    common.add_files(label, "CSV, TSV, text in columns, or xlsx")
-    add = label.add_argument
-    add("--plot", metavar="OUT.png", type=Path, help="also draw the result (png, svg or pdf)")
+    options.add_input(parser, "CSV, TSV, text in columns, or xlsx")
+    options.add_output(parser)
+    parser.add_argument(
+        "--plot", metavar="OUT.png", type=Path, help="also draw the result (png, svg or pdf)"
+    )
+    options.add_running(parser)
+    _add_table_options(parser.add_argument_group("the table"))
+    _add_estimator_options(parser.add_argument_group("the estimator"))
 
-    add = label.add_argument_group("the table").add_argument
-    common.add_labels(add)
+
+def _add_table_options(group: options.Options) -> None:
+    add = group.add_argument
+    options.add_labels(group)
     add("--features", metavar="A,B", nargs="+", help="default: every numeric column that is no ID")
-    add("--text-column", metavar="COLUMN", help="label by the texts in this column instead")
+    options.add_column(group, "--text-column", "label by these texts instead")
     add(
         "--dimensions",
-        type=common.positive,
+        type=options.positive,
         default=_TEXT_DIMENSIONS,
         metavar="D",
         help=f"of a text's vector (default: {_TEXT_DIMENSIONS})",
@@ -57,139 +90,152 @@ def register(commands: Any) -> None:
         default="auto",
         help="divide each feature by its spread (auto: if their ranges differ much)",
     )
-    add(
-        "--decimal",
-        choices=(".", ","),
-        metavar="MARK",
-        help="the decimal mark, where 1.234 is ambiguous",
-    )
+    options.add_decimal(group)
 
-    add = label.add_argument_group("the estimator").add_argument
+
+def _add_estimator_options(group: options.Options) -> None:
+    add = group.add_argument
     add("--kernel", choices=("auto", "rbf", "knn"), help="the graph (default: auto)")
     add("--bandwidth", type=float, help="the alpha of exp(-d^2/alpha^2), after any scaling")
-    add("--n-neighbors", type=int, metavar="K")
-    add("--metric", choices=("euclidean", "cosine"))
-    add("--class-prior", choices=("auto", "uniform", "none"))
+    add("--n-neighbors", type=int, metavar="K", help="default: 15, or 10 for knn")
+    add("--metric", choices=("euclidean", "cosine"), help="default: euclidean")
+    add(
+        "--class-prior",
+        choices=("auto", "uniform", "none"),
+        help="the classes' sizes to correct to (default: auto)",
+    )
     add(
         "--spreading",
         type=float,
         metavar="ALPHA",
-        help="use label spreading, which tolerates wrong labels; try 0.9",
+        help="use label spreading, which overrules wrong labels if ALPHA is near 1; try 0.99",
     )
-    add("--solver", choices=("auto", "iterate", "direct", "cg"))
+    add("--solver", choices=("auto", "iterate", "direct", "cg"), help="default: auto")
     add("--tol", type=float, help="the largest error in a confidence (default: 1e-6)")
-    add("--max-iter", type=int, metavar="STEPS")
-    common.add_running(label)
+    add("--max-iter", type=int, metavar="STEPS", help="the most steps of iterate or cg")
     add("--device", help="cpu (the default) or cuda")
     add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
 
 
-def _fit(args: argparse.Namespace, X: Any, codes: Any) -> Any:
-    from ..estimator import LabelPropagation, LabelSpreading, UnreachedWarning
-
-    options = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name)) is not None}
-    if args.text_column and set(options) == {"random_state", "n_jobs"} and args.spreading is None:
-        return _fit_texts(X, codes, args.n_jobs, args.random_state)
-    options |= {"class_prior": None} if args.class_prior == "none" else {}
-    model = (
-        LabelPropagation(**options)
-        if args.spreading is None
-        else LabelSpreading(alpha=args.spreading, **options)
-    )
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        model.fit(X, codes)
-    for warning in caught or ():
-        if warning.category is not UnreachedWarning:
-            say(f"warning: {warning.message}")
-    return model
-
-
-def _fit_texts(X: Any, codes: Any, n_jobs: int, seed: int) -> Any:
-    """Propagation alone does poorly on texts, so this is the labeller's method, in its likeness."""
-    import numpy as np
-
-    from ..apps.intents.learning import learn
-    from ..kernels.operator import threads_for
-
-    present, dense = np.unique(
-        np.append(codes, -1), return_inverse=True
-    )  # a class may have no words
-    classifier, found, _ = learn(X, dense[:-1] - 1, threads_for(n_jobs), seed)
-    chances = np.where(codes >= 0, 1, classifier(X)[0][np.arange(len(X)), found])
-    return SimpleNamespace(
-        transduction_=present[found + 1],
-        label_distributions_=chances[:, None],
-        reached_=np.ones(len(X), bool),
-        predict_proba=lambda grid: classifier(grid)[0],
-    )
-
-
-def _points(args: argparse.Namespace) -> tuple[Any, Any, Any]:
-    """The table, its points, and which rows have one."""
-    import numpy as np
-
-    from .. import tables
-
+def _label(args: argparse.Namespace) -> None:
+    outputs.check_targets(args.file, args.output, args.plot)
+    if args.plot and args.plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError("give --plot a name that ends in .png, .svg or .pdf")
     if args.text_column and args.features:
         raise ValueError("give --text-column or --features, not both")
-    if not args.text_column:
-        table = common.read_table(args, args.label_column)
-        labels = common.read_labels(args, table)
-        points = tables.interpret(table, labels, args.features, args.decimal, args.scale)
-        say(*table.notes, labels.note, *points.notes)
-        return table, points, np.ones(len(table.rows), bool)
 
-    from ..apps.text import lsa
-
-    table, column = common.read_texts(args)
-    labels = common.read_labels(args, table, column)
-    say(labels.note)
-    X = lsa(table.column(column), args.dimensions, args.random_state)
-    known = X.any(axis=1)
-    if not known.all():
-        say(
-            f"warning: {(~known).sum():,} texts share no word with the others, and get no "
-            f"prediction. The first is in row {table.lines[known.argmin()]}."
-        )
-    if len(set(labels.codes[known]) - {-1}) < 2:
-        raise ValueError("fewer than two classes have a text that shares a word with the others")
-    return table, tables.Points(X, labels, [], []), known
-
-
-def _label(args: argparse.Namespace) -> None:
-    import numpy as np
-
-    from .. import tables
-
-    common.check_targets(args.file, args.output, args.plot)
-    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError("give --plot a name that ends in .png, .svg or .pdf")
-    table, points, known = _points(args)
-    codes, classes = points.labels.codes.copy(), points.labels.classes
-    if (codes >= 0).all():
-        say("warning: every row has a label already; --unlabeled names a mark such as ? or NA")
-
-    X, given = points.X[known], codes[known]
-    model, confidence = _fit(args, X, given), (codes >= 0) * 1.0
-    codes[known] = model.transduction_
-    confidence[known] = model.label_distributions_.max(axis=1) * model.reached_
-    if lost := int((~model.reached_).sum()):
-        row = table.lines[np.flatnonzero(known)[model.suggest(1)[0]]]
-        say(
-            f"warning: {lost:,} rows have no path to a label. They follow the nearest row that "
-            f"has one, with confidence 0. Label row {row} next."
-        )
-    predicted = np.array([*classes, ""], object)[codes]
-    text = tables.with_columns(table, tables.ADDED, predicted, map("{:.4f}".format, confidence))
+    task = _read_texts(args) if args.text_column else _read_numbers(args)
+    if (task.labels.codes >= 0).all() and args.spreading is None:
+        say("warning: every row has a label already. If a mark means none, name it: --unlabeled")
+    answer = _label_texts(args, task) if args.text_column else _propagate(args, task)
 
     with ExitStack() as drafts:  # neither file is replaced until both are ready
         if args.plot:
-            from ..report.regions import labelled_table
+            write_plot = drafts.enter_context(outputs.writing(args.plot))
+            write_plot(_plot(task, answer, args.plot.suffix))
+        write = drafts.enter_context(outputs.writing(args.output))
+        with suppress(BrokenPipeError):  # after `| head`, the plot is still wanted
+            write(_labelled_table(task, answer))
 
-            names = [table.header[i] for i in points.features] or ["text"] * X.shape[1]
-            figure = labelled_table(X, model, given >= 0, classes, names)
-            with warnings.catch_warnings(
-                action="ignore", category=UserWarning
-            ):  # about glyphs that the font lacks
-                figure.savefig(drafts.enter_context(replacing(args.plot)), dpi=150)
-        drafts.enter_context(common.writing(args.output)).write(text)
+
+def _read_numbers(args: argparse.Namespace) -> _Task:
+    import numpy as np
+
+    from .. import tables
+
+    table = inputs.read_table(args)
+    labels = inputs.read_labels(args, table)
+    points = tables.interpret(table, labels, args.features, args.decimal, args.scale)
+    say(*points.notes)
+    axes = [table.header[column] for column in points.features]
+    return _Task(table, labels, np.arange(len(table.rows)), points.X, axes)
+
+
+def _read_texts(args: argparse.Namespace) -> _Task:
+    from ..apps.text import lsa
+
+    texts = inputs.read_text_table(args)
+    labels = inputs.read_labels(args, texts.table, texts.column)
+    X = lsa(texts.cells(), args.dimensions, args.random_state)
+    placed = X.any(axis=1)
+    if not placed.all():
+        say(
+            f"warning: {(~placed).sum():,} texts share no word with the others, and get no "
+            f"prediction. The first is in row {texts.table.lines[placed.argmin()]}."
+        )
+    if len(set(labels.codes[placed]) - {-1}) < 2:
+        raise ValueError("fewer than two classes have a text that shares a word with the others")
+    return _Task(texts.table, labels, placed.nonzero()[0], X[placed], ["text"] * X.shape[1])
+
+
+def _label_texts(args: argparse.Namespace, task: _Task) -> _Answer:
+    from ..apps.text_labels import TextLabeller
+
+    if chosen := options.given(args, _METHOD_OPTIONS):
+        say(f"Method: propagation alone, because of {flag(chosen[0])}.")
+        return _propagate(args, task)
+    say("Method: propagation with logistic regression.")
+    for name in options.given(args, _ESTIMATOR_OPTIONS):
+        say(f"warning: this method ignores {flag(name)}. Add --kernel auto for propagation alone.")
+    model = TextLabeller(random_state=args.random_state, n_jobs=args.n_jobs)
+    model.fit(task.X, task.codes)
+    return _Answer(model.transduction_, model.confidence_, model.predict_proba)
+
+
+def _propagate(args: argparse.Namespace, task: _Task) -> _Answer:
+    from ..estimator import LabelPropagation, LabelSpreading, UnreachedWarning
+
+    model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
+    names = options.given(args, (*_ESTIMATOR_OPTIONS, "random_state", "n_jobs"))
+    model.set_params(**{name: getattr(args, name) for name in names})
+    if args.class_prior == "none":
+        model.set_params(class_prior=None)
+    # The warning below takes its place, and can name a row of the file.
+    with warnings.catch_warnings(action="ignore", category=UnreachedWarning):
+        model.fit(task.X, task.codes)
+    if not model.reached_.all():
+        row = task.table.lines[task.rows[model.suggest(1)[0]]]
+        say(
+            f"warning: {(~model.reached_).sum():,} rows have no path to a label. They follow the "
+            f"nearest row that has one, with confidence 0. Label row {row} next."
+        )
+    confidence = model.label_distributions_.max(axis=1)
+    confidence[~model.reached_] = 0
+    return _Answer(model.transduction_, confidence, model.predict_proba)
+
+
+def _labelled_table(task: _Task, answer: _Answer) -> bytes:
+    from .. import tables
+
+    # A row with no point keeps any label that it was given.
+    codes = task.labels.codes.copy()
+    confidence = (codes >= 0).astype(float)
+    codes[task.rows] = answer.codes
+    confidence[task.rows] = answer.confidence
+    predicted = [task.labels.classes[code] if code >= 0 else "" for code in codes.tolist()]
+    shown = map("{:.4f}".format, confidence)
+    return tables.with_columns(task.table, tables.ADDED, predicted, shown)
+
+
+def _plot(task: _Task, answer: _Answer, suffix: str) -> bytes:
+    from ..report.regions import labelled_table
+    from ..tables.scaling import EXTREME_GAP, far_values
+
+    shown = ~far_values(task.X, EXTREME_GAP).any(axis=1)
+    if shown.sum() < 2:
+        shown[:] = True
+    if not shown.all():
+        say(f"The plot leaves out {(~shown).sum():,} row(s) that lie far from the others.")
+    figure = labelled_table(
+        task.X[shown],
+        answer.codes[shown],
+        answer.predict_proba,
+        task.codes[shown] >= 0,
+        task.labels.classes,
+        task.axes,
+    )
+    image = io.BytesIO()
+    # Matplotlib warns about each letter that its font lacks.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(image, format=suffix.removeprefix(".").lower(), dpi=150)
+    return image.getvalue()

@@ -4,17 +4,17 @@ import argparse
 import gc
 import os
 import socket
-from typing import Any
 
-from . import common
+from . import options
 from .intents import add_encoder
+from .messages import say
 
 _MODULES = "fastapi", "fastapi_offline", "uvicorn", "profanity_check", "vaderSentiment", "yake"
 _SHORTEST_TOKEN = 16
 
 
-def register(commands: Any) -> None:
-    parser = common.add_command(
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
         commands,
         _serve,
         "serve",
@@ -53,13 +53,13 @@ def _serve(args: argparse.Namespace) -> None:
     encoder = args.encoder or encoders.DEFAULT
     encoders.Encoder.new(encoder)  # a missing one should stop the start, and not a request
     app = api.create(store.Store(args.store), encoder, token)
-    family, host = (
-        (socket.AF_INET6, f"[{args.host}]") if ":" in args.host else (socket.AF_INET, args.host)
-    )
+    is_ipv6 = ":" in args.host
+    family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
+    host = f"[{args.host}]" if is_ipv6 else args.host
     with socket.create_server((args.host, args.port), family=family) as listener:
         # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        common.say(f"Serving http://{host}:{listener.getsockname()[1]}/docs")
+        say(f"Serving http://{host}:{listener.getsockname()[1]}/docs")
         gc.freeze()
         gc.set_threshold(10_000)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -1,5 +1,6 @@
 """Pictures of labelled points and decision regions, for the report, explorer and command."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,12 @@ def draw(
 
 
 def labelled_table(
-    X: np.ndarray, model: Any, labelled: np.ndarray, classes: list[str], features: list[str]
+    X: np.ndarray,
+    codes: np.ndarray,
+    predict_proba: Callable[[np.ndarray], np.ndarray],
+    labelled: np.ndarray,
+    classes: list[str],
+    features: list[str],
 ) -> Figure:
     """The command's picture. Users' names are drawn as they are, never as mathematics."""
     columns = 1 + min(len(classes), len(_PALETTE)) // 20
@@ -100,8 +106,8 @@ def labelled_table(
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1)
     box = (low[0] - margin[0], high[0] + margin[0], low[1] - margin[1], high[1] + margin[1])
-    F = model.predict_proba(grid(box, 150)) if X.shape[1] == 2 else None
-    draw(axes, box, points, class_colors(model.transduction_), labelled, regions=F, size=14)
+    F = predict_proba(grid(box, 150)) if X.shape[1] == 2 else None
+    draw(axes, box, points, class_colors(codes), labelled, regions=F, size=14)
     x, y = (
         [*features, ""][:2]
         if X.shape[1] <= 2

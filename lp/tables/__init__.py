@@ -1,43 +1,40 @@
-"""People's tables: from a file to cells, from cells to points and labels, and back to CSV."""
+"""People's tables: from a file to cells, from cells to points and labels, and back to CSV.
 
-from .cells import SUFFIXES, Table, TableError, extent, fold, lines, read, to_csv, with_columns
-from .columns import (
-    ADDED,
-    TEXT_NAMES,
-    Points,
-    choose,
-    find,
-    find_all,
-    interpret,
-    is_id,
-    is_text,
-    label_key,
-    labels,
-    numbers_in,
-)
+`reading` joins the steps from bytes to a `Table`: `streams` or `workbook`, then `splitting`, then
+`headers`. `classes` and `features` say what the columns mean.
+"""
+
+from .cells import Table, TableError, fold
+from .classes import Labels, labels
+from .columns import TEXT_NAMES, choose, named
+from .features import Points, interpret
+from .numbers import numbers_in
+from .reading import SUFFIXES, Hints, lines, read, stream
+from .results import ADDED, ADDED_BY_TRAINING, given_column
 from .streams import blocks
+from .writing import to_csv, with_columns
 
 __all__ = [
     "ADDED",
+    "ADDED_BY_TRAINING",
     "SUFFIXES",
     "TEXT_NAMES",
+    "Hints",
+    "Labels",
     "Points",
     "Table",
     "TableError",
     "blocks",
     "choose",
-    "extent",
-    "find",
-    "find_all",
     "fold",
+    "given_column",
     "interpret",
-    "is_id",
-    "is_text",
-    "label_key",
     "labels",
     "lines",
+    "named",
     "numbers_in",
     "read",
+    "stream",
     "to_csv",
     "with_columns",
 ]

@@ -1,91 +1,128 @@
 """Where a table starts: which row is its header, and which rows above it are titles."""
 
-import unicodedata
 from collections import Counter
+from typing import NamedTuple
 
+from .cells import Row, TableError, filled, fold
+from .numbered_headers import Verdict, judge
 from .numbers import is_number
 
-Rows = list[tuple[int, list[str]]]  # each with its row number in the file
+_ROWS_COMPARED = 5000  # to tell whether the words of the first row recur
 
 
-def fold(text: str) -> str:
-    """Text without the differences that people do not mean: case, spaces and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").casefold().split())
+class Start(NamedTuple):
+    """Places in a list of rows."""
+
+    header: int | None
+    data: int
+
+    @classmethod
+    def below(cls, header: int) -> Start:
+        return cls(header, header + 1)
 
 
-def filled(cells: list[str]) -> int:
-    return len([cell for cell in cells if cell.strip()])
+def among_numbers(rows: list[Row], label_names: set[str], *, ask: bool) -> Start:
+    """The start of a table of numbers. If it is in doubt, `ask` makes that an error."""
+    start = _above_numbers(rows, label_names)
+    if start.data >= len(rows):
+        return start
+    line, top = rows[start.data]
+    if start.header is not None and filled(rows[start.header][1]) >= filled(top):
+        return start
+    verdict = judge(top, [cells for _, cells in rows[start.data + 1 :]])
+    if verdict is Verdict.HEADER:
+        return Start.below(start.data)
+    if verdict is Verdict.UNSURE and ask and start.header is None:
+        raise TableError(
+            f"row {line} may be a header of numbers, or data: pass --header or --no-header"
+        )
+    return start
 
 
-def by_numbers(rows: Rows, label_names: set[str]) -> tuple[int | None, int]:
-    """The header's place, if there is one, and that of the first row of data."""
+def _above_numbers(rows: list[Row], label_names: set[str]) -> Start:
+    """The header is a row of words above the first row of numbers."""
     # Lines such as "Source:, lab" are titles too.
     rows = [(line, [] if cells[0].strip().endswith(":") else cells) for line, cells in rows]
-    numbers = [{i for i, cell in enumerate(cells) if is_number(cell)} for _, cells in rows]
-    counts = Counter(i for found in numbers for i in found)
-    numeric = {i for i, count in counts.items() if 2 * count >= len(rows)}
     widths = [filled(cells) for _, cells in rows]
-    usual = sorted(widths)[len(widths) // 2]
-    first = next(
-        (
-            at
-            for at, found in enumerate(numbers)
-            if 2 * len(found & numeric) > len(numeric) and widths[at] >= usual - 1
-        ),
-        min(1, len(rows) - 1) if len(rows) > 1 else 1,
-    )
-    wide = [at for at in range(min(first + 1, len(rows))) if widths[at] >= max(2, usual - 1)]
-    # Columns may be named by numbers, such as years or pandas' 0, 1, 2.
+    least_width = sorted(widths)[len(widths) // 2] - 1  # the label may be blank
+    shares = _numeric_shares(rows)
+    whole = (at for at, share in enumerate(shares) if share > 0.5 and widths[at] >= least_width)
+    first = next(whole, 1)
+
+    wide = [at for at, width in enumerate(widths[: first + 1]) if width >= max(2, least_width)]
     for at in reversed(wide):
-        cells = [fold(cell) for cell in rows[at][1] if cell.strip()]
-        if label_names & set(cells) or (
-            len(cells) > 2 and cells == list(map(str, range(len(cells))))
-        ):
-            return at, at + 1
-    damaged = [at for at in range(first) if 2 * len(numbers[at] & numeric) >= len(numeric) > 1]
-    above = [at for at in wide if at < min(damaged, default=first)]
-    # Of several, the first of those that touch each other: any below it are then refused as data.
-    while len(above) > 1 and rows[above[0]][0] + len(above) - 1 != rows[above[-1]][0]:
+        if label_names & set(map(fold, rows[at][1])):
+            return Start.below(at)
+
+    # A row in which half of the numbers are damaged is data, and will be reported.
+    first = next((at for at in range(first) if shares[at] >= 0.5), first)
+    above = [at for at in wide if at < first]
+    # Only rows that touch each other can be the header. Any below it are then refused as data.
+    while above and rows[above[-1]][0] - rows[above[0]][0] >= len(above):
         above.pop(0)
     if above:
-        header = max(above, key=lambda at: widths[at])
-        return header, header + 1
-    return None, min(damaged, default=first)
+        return Start.below(max(above, key=widths.__getitem__))
+    return Start(None, first)
 
 
-def by_names(rows: Rows, names: set[str]) -> int | None:
+def _numeric_shares(rows: list[Row]) -> list[float]:
+    """For each row, the share of the table's numeric columns in which it has a number."""
+    numbers = [{i for i, cell in enumerate(cells) if is_number(cell)} for _, cells in rows]
+    counts = Counter(column for found in numbers for column in found)
+    numeric = {column for column, count in counts.items() if 2 * count >= len(rows)}
+    return [len(found & numeric) / max(1, len(numeric)) for found in numbers]
+
+
+def among_words(rows: list[Row], sample: list[Row], names: set[str]) -> Start:
+    """The start of a table that may hold no numbers. Its header may hold one of `names`."""
+    header = find_by_names(sample, names)
+    if header is not None:
+        return Start.below(header)
+    header = _above_numbers(sample, set()).header
+    if header is not None and _stands_apart(rows[header : header + _ROWS_COMPARED]):
+        return Start.below(header)
+
+    widths = [len(cells) for _, cells in sample]
+    usual = Counter(widths).most_common(1)[0][0]
+    first = next(at for at, width in enumerate(widths) if width >= usual)
+    top, *below = (cells for _, cells in sample[first:])
+    from_pandas = [cell for cell in top if cell][:2] == ["0", "1"]
+    if from_pandas and judge(top, below) is Verdict.HEADER:
+        return Start.below(first)
+    return Start(None, first)
+
+
+def find_by_names(rows: list[Row], names: set[str]) -> int | None:
     """The first row that holds one of the names as a header does, and not as a value."""
-    for at in sorted(range(len(rows)), key=lambda at: filled(rows[at][1]) == 1):  # not a title
-        line, cells = rows[at]
-        found = {(i, cell) for i, cell in enumerate(cells) if fold(cell) in names}
+    # A row of one cell is more likely a title, so those are tried last.
+    for at in sorted(range(len(rows)), key=lambda at: filled(rows[at][1]) == 1):
+        cells = rows[at][1]
+        found = {(column, cell) for column, cell in enumerate(cells) if fold(cell) in names}
         if len({fold(cell) for _, cell in found}) > 1:
             return at
-        if found:  # one name may be chance: it must not recur, or follow rows like its own
+        if found:  # one name may be chance: it must not recur, or follow a row like its own
             recurs = any(found & set(enumerate(other)) for _, other in rows if other != cells)
-            above = rows[at - 1][1] if at and rows[at - 1][0] == line - 1 else []
-            if not recurs and filled(above) < filled(cells):
+            if not recurs and not _follows_its_like(rows, at):
                 return at
     return None
 
 
-def _heads(rows: Rows) -> bool:
-    """Whether the first row stands apart: words above numbers, or new words above repeated ones."""
-    top, below = rows[0][1], [cells for _, cells in rows[1:]]
+def _follows_its_like(rows: list[Row], at: int) -> bool:
+    line, cells = rows[at]
+    if at == 0:
+        return False
+    line_above, above = rows[at - 1]
+    return line_above == line - 1 and filled(above) >= filled(cells)
+
+
+def _stands_apart(rows: list[Row]) -> bool:
+    """Whether the first row is words above numbers, or new words above repeated ones."""
+    top, *below = (cells for _, cells in rows)
     if not below or any(map(is_number, top)):
         return False
+    with_numbers = sum(any(map(is_number, cells)) for cells in below)
+    if 2 * with_numbers > len(below):
+        return True
     counts = Counter(pair for _, cells in rows for pair in enumerate(cells))
     repeats = [any(counts[pair] > 1 for pair in enumerate(cells)) for _, cells in rows]
-    numeric = sum(any(map(is_number, cells)) for cells in below)
-    return 2 * numeric > len(below) or (not repeats[0] and sum(repeats) > 0.9 * len(below))
-
-
-def among_words(rows: Rows, names: set[str], sample: int) -> tuple[int | None, int]:
-    """As `by_numbers`, for a table that may hold no numbers."""
-    at = by_names(rows[:sample], names)
-    if at is None and (guess := by_numbers(rows[:sample], set())[0]) is not None:
-        at = guess if _heads(rows[guess : guess + 5000]) else None
-    if at is not None:
-        return at, at + 1
-    widths = [len(cells) for _, cells in rows[:sample]]
-    usual = Counter(widths).most_common(1)[0][0]
-    return None, next(at for at, width in enumerate(widths) if width >= usual)
+    return not repeats[0] and sum(repeats) > 0.9 * len(below)

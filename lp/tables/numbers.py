@@ -6,12 +6,18 @@ from contextlib import suppress
 
 import numpy as np
 
+from .cells import Table
+
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
-    whole = rf"[1-9][0-9]{{0,2}}(?:[{group} '’\u00a0\u202f][0-9]{{3}})+|[0-9]*"
-    return re.compile(
-        rf"[$€£¥]?\s?([-+−]?)[$€£¥]?(?=[{decimal}]?[0-9])({whole})(?:[{decimal}]([0-9]*))?([eE][-+]?[0-9]+)?\s?([%$€£¥]?)"
-    )
+    money = "[$€£¥]?"
+    sign = "([-+−]?)"
+    digit_ahead = f"(?=[{decimal}]?[0-9])"
+    whole = rf"([1-9][0-9]{{0,2}}(?:[{group} '’\u00a0\u202f][0-9]{{3}})+|[0-9]*)"
+    fraction = f"(?:[{decimal}]([0-9]*))?"
+    exponent = "([eE][-+]?[0-9]+)?"
+    unit = "([%$€£¥]?)"
+    return re.compile(rf"{money}\s?{sign}{money}{digit_ahead}{whole}{fraction}{exponent}\s?{unit}")
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -19,21 +25,33 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def parse(cell: str, decimal: str) -> float:
     """The cell's value, or NaN."""
-    if not (match := _PATTERNS[decimal].fullmatch(cell.strip())):
+    match = _PATTERNS[decimal].fullmatch(cell.strip())
+    if not match:
         return math.nan
     sign, whole, fraction, exponent, unit = match.groups("")
     value = float(f"{re.sub(r'[^0-9]', '', whole) or 0}.{fraction}{exponent}")
-    value *= (-1 if sign in ("-", "−") else 1) * (0.01 if unit == "%" else 1)
+    if sign in ("-", "−"):
+        value = -value
+    if unit == "%":
+        value *= 0.01
     return value if math.isfinite(value) else math.nan
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell.strip()) for pattern in _PATTERNS.values())
+    cell = cell.strip()
+    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
+
+
+def value_of(cell: str) -> float:
+    """The value of a cell whose decimal mark is not known yet."""
+    value = parse(cell, ".")
+    return parse(cell, ",") if math.isnan(value) else value
 
 
 def parse_column(cells: list[str], decimal: str) -> np.ndarray:
     text = "\0".join(cells)
-    if "_" not in text and ("," if decimal == "." else ".") not in text:
+    group = "," if decimal == "." else "."
+    if "_" not in text and group not in text:
         with suppress(ValueError):  # plain numbers, as most are, convert twenty times faster
             values = np.array(text.replace(",", ".").split("\0"), float)
             if len(values) == len(cells) and np.isfinite(values).all():
@@ -41,14 +59,58 @@ def parse_column(cells: list[str], decimal: str) -> np.ndarray:
     return np.array([parse(cell, decimal) for cell in cells])
 
 
-def decimal_mark(cells: list[str], separator: str) -> str:
-    """The mark under which the most cells are numbers."""
-    if separator == "," or (separator != ";" and not any("," in cell for cell in cells)):
-        return "."
-    readings = {mark: parse_column(cells, mark) for mark in ".,"}
-    failures = {mark: np.isnan(values).sum() for mark, values in readings.items()}
-    differ = np.abs(readings["."] - readings[","]) > 0
-    if failures["."] == failures[","] and differ.any():
-        cell = cells[differ.argmax()]
-        raise ValueError(f"{cell!r} may be thousands or decimals: pass --decimal . or --decimal ,")
+def decimal_marks(table: Table, columns: list[int], given: str | None) -> list[str]:
+    """Each column's decimal mark: the one under which most of its cells are numbers."""
+    if given:
+        return [given] * len(columns)
+    has_commas = any("," in "".join(table.column(column)) for column in columns)
+    if not has_commas and table.separator != ";":
+        return ["."] * len(columns)
+
+    proven = [_proven_mark(table.column(column)) for column in columns]
+    # A column such as 1.234 reads either way, so it follows the columns that do not.
+    found = {mark for mark in proven if mark}
+    usual = found.pop() if len(found) == 1 else None
+    if usual is None and table.separator not in (",", None):
+        for column, mark in zip(columns, proven, strict=True):
+            if mark is None:
+                _require_one_reading(table, column)
+    return [mark or usual or "." for mark in proven]
+
+
+def _proven_mark(cells: list[str]) -> str | None:
+    failures = {mark: np.isnan(parse_column(cells, mark)).sum() for mark in ".,"}
+    if failures["."] == failures[","]:
+        return None
     return min(failures, key=failures.__getitem__)
+
+
+def _require_one_reading(table: Table, column: int) -> None:
+    cells = table.column(column)
+    differ = np.abs(parse_column(cells, ".") - parse_column(cells, ",")) > 0
+    if differ.any():
+        row = int(differ.argmax())
+        problem = f"{cells[row]!r} may be thousands or decimals: pass --decimal . or --decimal ,"
+        raise table.cell_error(row, column, problem)
+
+
+def numbers_in(table: Table, columns: list[int], decimal: str | None, advice: str) -> np.ndarray:
+    """The columns as a matrix. The error for a bad cell ends with `advice`."""
+    X = np.empty((len(table.rows), len(columns)))
+    for place, mark in enumerate(decimal_marks(table, columns, decimal)):
+        cells = table.column(columns[place])
+        X[:, place] = parse_column(cells, mark)
+        bad = np.isnan(X[:, place])
+        if bad.any():
+            row = int(bad.argmax())
+            problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."
+            raise table.cell_error(row, columns[place], problem)
+    return X
+
+
+def why_unreadable(cell: str) -> str:
+    if not cell.strip():
+        return "the cell is blank"
+    if is_number(cell):
+        return f"{cell!r:.40} is not a number written like the others"
+    return f"{cell!r:.40} is not a number"

@@ -15,17 +15,19 @@ def parse(
     text: np.ndarray,
     at: int,
     separator: int,
-    point: int,
+    decimals: np.ndarray,
     slots: np.ndarray,
     out: np.ndarray,
     row: int,
 ) -> tuple[int, int]:
     """Fill `out` from `row` on, a line a row, with cell c in column slots[c] unless that is -1.
 
-    `text` ends with a line feed. Returns the place and the row at which it stopped: where either
-    ran out, or before a line that is not plain, which is left to slower code.
+    `text` ends with a line feed, and decimals[c] is cell c's decimal mark. Returns the place and
+    the row at which it stopped: where either ran out, or before a line that is not plain, which
+    is left to slower code.
     """
-    one, blank = np.uint64(1), _TAB if separator != _TAB else _SPACE
+    one = np.uint64(1)
+    blank = _TAB if separator != _TAB else _SPACE
     while at < len(text) and row < len(out):
         i = np.uint64(at)  # unsigned, so that indexing has no negative case
         for cell in range(len(slots)):
@@ -43,12 +45,15 @@ def parse(
             else:
                 sign = 1 - 2 * (text[i] == _MINUS)
                 i += np.uint64((text[i] == _MINUS) | (text[i] == _PLUS))
-                start, digits, power, fraction = i, 0, 0, 0
+                start = i
+                point = decimals[cell]
+                digits = power = fraction = 0
                 while True:
                     digit = int(np.int64(text[i])) - _ZERO
                     if 0 <= digit <= 9:
                         if digits < _FULL:
-                            digits, power = 10 * digits + digit, power - fraction
+                            digits = 10 * digits + digit
+                            power -= fraction
                         else:
                             power += 1 - fraction
                     elif text[i] == point and not fraction:
@@ -61,9 +66,11 @@ def parse(
                 if text[i] | 32 == _E:
                     way = 1 - 2 * (text[i + one] == _MINUS)
                     i += one + np.uint64((way < 0) | (text[i + one] == _PLUS))
-                    start, exponent = i, 0
+                    start = i
+                    exponent = 0
                     while _ZERO <= text[i] <= _ZERO + 9 and exponent < 1000:
-                        exponent, i = 10 * exponent + int(np.int64(text[i])) - _ZERO, i + one
+                        exponent = 10 * exponent + int(np.int64(text[i])) - _ZERO
+                        i += one
                     power += way * exponent if i > start else 1000
                 if abs(power) >= len(_TENS):
                     return at, row
@@ -78,8 +85,10 @@ def parse(
                 i += one
         while text[i] == separator or text[i] == _SPACE:
             i += one
-        i += np.uint64(text[i] == _RETURN)
-        if text[i] != _FEED:
+        if text[i] == _RETURN:
+            i += np.uint64(text[i + one] == _FEED)
+        elif text[i] != _FEED:
             return at, row
-        at, row = int(np.int64(i)) + 1, row + 1
+        at = int(np.int64(i)) + 1
+        row += 1
     return at, row

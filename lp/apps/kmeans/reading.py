@@ -1,105 +1,31 @@
-"""A file or pipe of vectors, one a line, as batches. Its first lines tell its layout."""
+"""A table of vectors, one a line, as batches. `lp.tables` tells its layout."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import IO
 
 import numpy as np
 
 from ... import tables
 from ...kernels.machine import require_memory
-from ...tables import TableError, numbers
+from ...tables import Hints, Table, TableError, columns, numbers, splitting
+from ...tables.cells import extent, listed
+from ...tables.reading import is_gap
 from .nearest import LARGEST
 from .parsing import parse
 
-_SAMPLE_LINES, _SAMPLE_BYTES = 50, 1 << 17
+_LINE_END = re.compile(rb"\r\n?|\n")
+_LETTER = re.compile(r"[^\W\deE]")  # but not the e of an exponent
+_DATE_OR_TIME = re.compile(r"\d+([-/.:])\d+\1\d+.*|\d\d?:\d\d")
 
 
 @dataclass
 class _Layout:
     separator: str
-    decimal: str
-    slots: np.ndarray  # for each cell of a line, its column in a vector, or -1
-    skipped: int  # lines above the first vector
-
-
-def _is_words(table: tables.Table, column: int) -> bool:
-    """A column such as "[1.5" or "nan" holds bad numbers, and must not be passed over."""
-    worded = (
-        re.search(r"[^\W\deE]", cell) and tables.fold(cell) not in ("nan", "inf")
-        for cell in table.column(column)
-    )
-    return tables.is_text(table, column) and any(worded)
-
-
-def _layout(
-    head: bytes, features: list[str] | None, decimal: str | None, say: Callable[[str], None]
-) -> _Layout:
-    lines = head.split(b"\n", _SAMPLE_LINES + 1)[:-1]
-    while len(lines) > 8 and sum(map(len, lines)) > _SAMPLE_BYTES:
-        lines.pop()
-    table = tables.read(b"\n".join(lines), ragged=True)
-    first, separator = table.lines[0] - 1, table.separator or ","
-    # pandas names its columns 0, 1, 2, and writes a point or an exponent in each number below.
-    for number, line in enumerate(lines[: first + 1]):
-        cells = line.decode(errors="replace").strip().split(separator)
-        below = [
-            cell.strip()
-            for row, at in zip(table.rows, table.lines, strict=True)
-            if at > number + 1
-            for cell in row
-        ]
-        counting = len(cells) > 1 and cells == list(map(str, range(len(cells))))
-        if counting and below and not any(cell.lstrip("-").isdecimal() for cell in below):
-            first = number + 1
-            break
-        if all(map(numbers.is_number, cells)):  # a vector, if a bad one
-            first = number
-            if counting:
-                say(f"warning: line {number + 1} is read as a vector, and not as a header.")
-            break
-    width = Counter(map(tables.extent, table.rows)).most_common(1)[0][0]
-    if features is None:
-        unused = [i for i in range(width) if _is_words(table, i) or tables.is_id(table, i)]
-        chosen = [i for i in range(width) if i not in unused]
-        if unused and chosen:
-            say(f"Not used, as text or IDs: column {', '.join(map(table.name, unused))}.")
-    else:
-        chosen = tables.find_all(table, features)
-    if not chosen:
-        raise TableError(
-            f"line {first + 1} holds no numbers. `labelprop embed` turns texts into some"
-        )
-    if any(line.strip() for line in lines[:first]):
-        say(f"The vectors start on line {first + 1}.")
-    slots = np.full(max(width, max(chosen) + 1), -1)
-    slots[chosen] = range(len(chosen))
-    cells = [row[i] for row in table.rows for i in chosen]
-    return _Layout(separator, decimal or numbers.decimal_mark(cells, separator), slots, first)
-
-
-def _parse_slowly(line: bytes, number: int, layout: _Layout, out: np.ndarray) -> bool:
-    """Whether the line holds a vector, which goes into `out`."""
-    text, slots = line.decode(errors="replace").rstrip(), layout.slots
-    if not text.strip(f'{layout.separator} \t"'):
-        return False
-    text = re.sub(r"\s", " ", text).strip() if layout.separator == " " else text
-    try:
-        cells = next(csv.reader([text], delimiter=layout.separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise TableError(f"line {number} cannot be split into cells ({error})") from None
-    if not np.flatnonzero(slots >= 0)[-1] < (found := tables.extent(cells)) <= len(slots):
-        raise TableError(f"line {number} has {found} cells, where the others have {len(slots)}")
-    for column in np.flatnonzero(slots >= 0):
-        value = out[slots[column]] = numbers.parse(cells[column], layout.decimal)
-        if not abs(value) <= LARGEST:
-            problem = "is not a number like the others" if np.isnan(value) else "is too large"
-            raise TableError(f"line {number}, column {column + 1}: {cells[column]!r:.40} {problem}")
-    return True
+    slots: np.ndarray  # for each cell of a line, its place in a vector, or -1
+    decimals: np.ndarray  # for each cell of a line, the byte of its decimal mark
 
 
 def batches(
@@ -108,31 +34,106 @@ def batches(
     say: Callable[[str], None],
     features: list[str] | None = None,
     decimal: str | None = None,
+    hints: Hints | None = None,
 ) -> Iterator[np.ndarray]:
     """float64 matrices of `size` rows, and a last one of fewer. `file` should be unbuffered."""
-    blocks, head = tables.blocks(file), b""
-    for block in blocks:  # a slow pipe is not kept waiting for more than one batch
-        head += block
-        if (
-            len(re.findall(rb"\d\s*\n", head[:_SAMPLE_BYTES])) >= size
-            or head.count(b"\n") > _SAMPLE_LINES
-        ):
-            break
+    head, body = tables.stream(file, hints or Hints(), enough=size)
+    _say_notes(head, say)
     layout = _layout(head, features, decimal, say)
-    shape = size, int(layout.slots.max()) + 1
+    shape = (size, int(layout.slots.max()) + 1)
     require_memory(32.0 * shape[0] * shape[1], "A batch", "Use a smaller --batch-size.")
-    marks = ord(layout.separator), ord(layout.decimal)
-    out, row, line = np.empty(shape), 0, layout.skipped
-    for block in chain(head.split(b"\n", line)[line:], blocks):
-        text, at = np.frombuffer(block, np.uint8), 0
+
+    batch = np.empty(shape)
+    row = 0
+    line = head.lines[0]
+    separator = ord(layout.separator)
+    for text in filter(None, body):
+        block = text.encode() if text.endswith("\n") else f"{text}\n".encode()
+        codes = np.frombuffer(block, np.uint8)
+        at = 0
         while at < len(block):
-            at, reached = parse(text, at, *marks, layout.slots, out, row)
-            row, line = reached, line + reached - row
-            if at < len(block) and row < size:
-                start, at, line = at, block.index(b"\n", at) + 1, line + 1
-                row += _parse_slowly(block[start:at], line, layout, out[row])
+            at, reached = parse(codes, at, separator, layout.decimals, layout.slots, batch, row)
+            line += reached - row
+            row = reached
+            if row < size and (end := _LINE_END.search(block, at)):
+                if _parse_slowly(block[at : end.start()].decode(), line, layout, batch[row]):
+                    row += 1
+                at = end.end()
+                line += 1
             if row == size:
-                yield out
-                out, row = np.empty(shape), 0
+                yield batch
+                batch = np.empty(shape)
+                row = 0
+    _say_notes(head, say)
     if row:
-        yield out[:row]
+        yield batch[:row]
+
+
+def _say_notes(head: Table, say: Callable[[str], None]) -> None:
+    while head.notes:
+        say(head.notes.pop(0))
+
+
+def _layout(
+    head: Table, features: list[str] | None, decimal: str | None, say: Callable[[str], None]
+) -> _Layout:
+    width = len(head.header)
+    if not head.has_header:  # a row that is too long must not widen the table
+        width = Counter(map(extent, head.rows)).most_common(1)[0][0]
+    if features is None:
+        chosen = _numeric_columns(head, width, say)
+    else:
+        chosen = columns.find_all(head, features)
+    slots = np.full(max(width, max(chosen) + 1), -1)
+    slots[chosen] = range(len(chosen))
+    decimals = np.zeros(len(slots), np.uint8)
+    decimals[chosen] = list(map(ord, numbers.decimal_marks(head, chosen, decimal)))
+    return _Layout(head.separator or ",", slots, decimals)
+
+
+def _numeric_columns(head: Table, width: int, say: Callable[[str], None]) -> list[int]:
+    unused = [i for i in range(width) if _holds_no_numbers(head, i) or columns.is_id(head, i)]
+    chosen = [i for i in range(width) if i not in unused]
+    if not chosen:
+        raise TableError(
+            f"line {head.lines[0]} holds no numbers, other than IDs. --features names columns, "
+            "and `labelprop embed` turns texts into numbers"
+        )
+    if unused:
+        say(f"Not used, as text, blank or IDs: column {listed(list(map(head.name, unused)))}.")
+    return chosen
+
+
+def _holds_no_numbers(head: Table, column: int) -> bool:
+    """A column such as "[1.5" or "nan" holds bad numbers, and must not be passed over."""
+    cells = columns.some_cells(head, column)
+    if not cells:
+        return True
+    worded = any(
+        (_LETTER.search(cell) and tables.fold(cell) not in ("nan", "inf"))
+        or _DATE_OR_TIME.fullmatch(cell)
+        for cell in cells
+    )
+    return worded and columns.is_text(head, column)
+
+
+def _parse_slowly(text: str, line: int, layout: _Layout, vector: np.ndarray) -> bool:
+    """Whether the line holds a vector, which goes into `vector`."""
+    rows = splitting.split(text, layout.separator, line)
+    cells = rows[0][1] if rows else []
+    if is_gap(cells):
+        return False
+    used = np.flatnonzero(layout.slots >= 0)
+    if len(cells) <= used[-1] or extent(cells) > len(layout.slots):
+        raise TableError(
+            f"line {line} has {extent(cells)} cells, where the others have {len(layout.slots)}"
+        )
+    for column in used:
+        cell = cells[column]
+        value = numbers.parse(cell, chr(layout.decimals[column]))
+        if np.isnan(value):
+            raise TableError(f"line {line}, column {column + 1}: {numbers.why_unreadable(cell)}")
+        if abs(value) > LARGEST:
+            raise TableError(f"line {line}, column {column + 1}: {cell!r:.40} is too large")
+        vector[layout.slots[column]] = value
+    return True

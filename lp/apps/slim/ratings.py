@@ -2,27 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from ... import tables
-from ...tables import Table, TableError
+from ...tables import Table, TableError, spellings
 
 
-def _spellings(*words: str) -> tuple[str, ...]:
-    ends = [
-        "",
-        "_id:token",
-        *(gap + end for gap in ("", "_", " ", "-") for end in ("id", "name", "title")),
-    ]
-    return tuple(word + end for word in words for end in ends)
+def _column_names(*words: str) -> tuple[str, ...]:
+    ends = [gap + end for gap in ("", "_", " ", "-") for end in ("id", "name", "title")]
+    return tuple(word + end for word in words for end in ("", "_id:token", *ends))
 
 
-_USER = _spellings("user", "customer", "visitor", "member")
-_ITEM = _spellings("item", "movie", "film", "product", "book", "song", "title", "isbn", "sku")
+_USER = _column_names("user", "customer", "visitor", "member")
+_ITEM = _column_names("item", "movie", "film", "product", "book", "song", "title", "isbn", "sku")
 _RATING = (
     "rating",
     "book-rating",
@@ -37,71 +33,127 @@ _RATING = (
 )
 NAMES = _USER + _ITEM + _RATING
 _TIMESTAMP = 1e8
+# A rating that is so many times the next smaller one looks like a code for a missing value.
+_SUSPECT_GAP = 15
+_IMPOSSIBLE_GAP = 1000
+
+
+class Columns(NamedTuple):
+    user: int
+    item: int
+    rating: int | None
 
 
 @dataclass
 class Ratings:
-    A: Any  # users by items. A stored zero was seen, and not liked
+    A: sp.csr_array  # users by items. A stored zero was seen, and not liked
     users: list[str]
     items: list[str]
     asked: list[int]  # the rows of the users who were named
     notes: list[str]
 
 
-def interpret(
-    table: Table,
-    user: str | None,
-    item: str | None,
-    rating: str | None,
-    implicit: bool,
-    decimal: str | None,
-    asked: Sequence[str],
-) -> Ratings:
-    """A row with no item names a user who has no history."""
+def find_columns(
+    table: Table, user: str | None, item: str | None, rating: str | None, *, implicit: bool
+) -> Columns:
+    """By the names given; or else by usual names; or else by their order."""
     if len(table.header) < 2:
         raise TableError("each row needs a user and an item")
-    by_place = not set(map(tables.fold, table.header)) & set(_USER + _ITEM)
-    columns = [
-        tables.choose(table, user, _USER, "--user-column", 0 if by_place else None),
-        tables.choose(table, item, _ITEM, "--item-column", 1 if by_place else None),
-    ]
-    named = any(tables.fold(title) in _RATING for title in table.header)
-    if not implicit and (rating or named or (len(table.header) > 2 and not table.has_header)):
-        columns.append(tables.choose(table, rating, _RATING, "--rating-column", 2))
+    by_order = not tables.named(table, _USER + _ITEM)
+    has_ratings = (
+        rating or tables.named(table, _RATING) or (len(table.header) > 2 and not table.has_header)
+    )
+    rating_column = None
+    if has_ratings and not implicit:
+        rating_column = tables.choose(table, rating, _RATING, "--rating-column", 2)
+    columns = Columns(
+        tables.choose(table, user, _USER, "--user-column", 0 if by_order else None),
+        tables.choose(table, item, _ITEM, "--item-column", 1 if by_order else None),
+        rating_column,
+    )
     if len(set(columns)) < len(columns):
-        raise TableError("cannot tell the columns apart: give --user-column and --item-column")
-    people, things = ([cell.strip() for cell in table.column(column)] for column in columns[:2])
-    if "" in people:
-        raise table.cell_error(people.index(""), columns[0], "the user is blank")
-    rows, users = pd.factorize(np.array([*people, *map(str.strip, asked)], object))
-    rated = np.flatnonzero(cells := np.array(things, object))
+        raise TableError(
+            "cannot tell the columns apart: give --user-column, --item-column and any "
+            "--rating-column"
+        )
+    return columns
+
+
+def interpret(table: Table, columns: Columns, decimal: str | None, asked: Sequence[str]) -> Ratings:
+    """A row with no item names a user who has no history."""
+    source = "1 for every row" if columns.rating is None else f"column {table.name(columns.rating)}"
+    notes = [
+        f"Users: column {table.name(columns.user)}. Items: column {table.name(columns.item)}. "
+        f"Ratings: {source}."
+    ]
+    size = len(table.rows)
+    user_of, users = _identify([*table.column(columns.user), *asked], notes)
+    if (user_of[size:] < 0).any():
+        raise TableError("--users names a blank user")
+    if (user_of < 0).any():
+        raise table.cell_error(int(user_of.argmin()), columns.user, "the user is missing")
+    item_of, items = _identify(table.column(columns.item), notes)
+    rated = np.flatnonzero(item_of >= 0)
     if not len(rated):
         raise TableError("no row has an item")
-    places, items = pd.factorize(cells[rated])
-    values = _values(table, rated, columns[2], decimal) if columns[2:] else np.ones(len(rated))
+    if columns.rating is None:
+        values = np.ones(len(rated))
+    else:
+        values = _values(_rows_of(table, rated), columns.rating, decimal, notes)
 
-    last = ~pd.Index(rows[rated] * len(items) + places).duplicated("last")
-    A = sp.csr_array((values[last], (rows[rated][last], places[last])), (len(users), len(items)))
-    rating = f"column {table.name(columns[2])}" if columns[2:] else "1 for every row"
-    notes = [
-        f"Users: column {table.name(columns[0])}. Items: column {table.name(columns[1])}. "
-        f"Ratings: {rating}."
-    ]
-    if not (implicit or columns[2:]) and len(table.header) > 2:
-        notes.append("If another column holds ratings, name it with --rating-column.")
-    if repeated := int((~last).sum()):
-        notes.append(f"{repeated:,} row(s) repeat a user and an item. The last of each counts.")
-    return Ratings(A, users.tolist(), items.tolist(), rows[len(people) :].tolist(), notes)
+    repeated = pd.Index(user_of[rated] * len(items) + item_of[rated]).duplicated("last")
+    if repeated.any():
+        count = repeated.sum()
+        notes.append(f"{count:,} row(s) repeat a user and an item. The last of each counts.")
+    kept = rated[~repeated]
+    A = sp.csr_array((values[~repeated], (user_of[kept], item_of[kept])), (len(users), len(items)))
+    return Ratings(A, users, items, user_of[size:].tolist(), notes)
 
 
-def _values(table: Table, rated: np.ndarray, column: int, decimal: str | None) -> np.ndarray:
-    if len(rated) < len(table.rows):
-        table = replace(
-            table, rows=[table.rows[i] for i in rated], lines=[table.lines[i] for i in rated]
-        )
+def _identify(cells: list[str], notes: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Each cell's place among the distinct IDs, or -1 if it is blank; and those IDs."""
+    places, distinct = pd.factorize(np.array([cell.strip() for cell in cells], object))
+    key_of = {name: name for name in distinct}
+    # Among words, letter case may matter, and 1e5 may be a hexadecimal ID.
+    if all(spellings.is_numeral(name.lower()) or name.lower() in ("", "nan") for name in distinct):
+        keys = spellings.keys(distinct)
+        notes += keys.notes
+        key_of = {name: "" if key == "nan" else key for name, key in keys.of.items()}
+    first_spelling: dict[str, str] = {}
+    for name in distinct:
+        if key_of[name]:
+            first_spelling.setdefault(key_of[name], name)
+    number_of = {key: number for number, key in enumerate(first_spelling)}
+    numbers = np.array([number_of.get(key_of[name], -1) for name in distinct])
+    return numbers[places], list(first_spelling.values())
+
+
+def _rows_of(table: Table, rows: np.ndarray) -> Table:
+    if len(rows) == len(table.rows):
+        return table
+    return replace(table, rows=[table.rows[i] for i in rows], lines=[table.lines[i] for i in rows])
+
+
+def _values(table: Table, column: int, decimal: str | None, notes: list[str]) -> np.ndarray:
     values = tables.numbers_in(table, [column], decimal, "or pass --implicit")[:, 0]
-    if (bad := (values < 0) | (values > _TIMESTAMP)).any():
-        cell = table.rows[row := int(bad.argmax())][column]
-        problem = f"a rating lies between 0 and {_TIMESTAMP:,.0f}, and {cell!r} does not"
-        raise table.cell_error(row, column, f"{problem}. Give --rating-column or --implicit.")
+    advice = "Correct it, or give --rating-column or --implicit."
+
+    def error_at(bad: np.ndarray, problem: str) -> TableError:
+        row = int(bad.argmax())
+        return table.cell_error(row, column, f"{table.rows[row][column]!r} {problem}. {advice}")
+
+    impossible = (values < 0) | (values > _TIMESTAMP)
+    if impossible.any():
+        raise error_at(impossible, f"is not a rating between 0 and {_TIMESTAMP:,.0f}")
+    positive = values[values > 0]
+    if not len(positive):
+        return values
+    steps = np.unique(positive[positive >= np.quantile(positive, 0.5, method="lower")])
+    gaps = steps[1:] / steps[:-1]
+    if gaps.max(initial=0) > _SUSPECT_GAP:
+        usual = steps[gaps.argmax()]
+        error = error_at(values > usual, f"would outweigh the other ratings, of up to {usual:g}")
+        if gaps.max() > _IMPOSSIBLE_GAP:
+            raise error
+        notes.append(f"warning: {error}")
     return values

@@ -1,0 +1,88 @@
+"""Writing results, so that every byte arrives or an error names what failed."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from ..files import replacing
+
+type Write = Callable[[bytes], None]
+
+
+class WriteError(Exception):
+    """An output is incomplete, and the message says which and why."""
+
+
+def check_targets(source: str, output: Path | None, *others: Path | None) -> None:
+    """Refuse an output that cannot be right, before any work is done."""
+    targets = [target for target in (output, *others) if target]
+    files = [path.resolve() for path in (Path(source), *targets)]
+    if len(set(files)) < len(files):
+        raise ValueError("the input and each output must be different files")
+    for target in targets:
+        if target.is_dir():
+            raise WriteError(f"cannot write {target}: it is a folder")
+        if not target.parent.is_dir():
+            raise WriteError(f"cannot write {target}: there is no such folder")
+    if output and output.suffix.lower() in (".xlsx", ".xls"):
+        raise ValueError("the output is CSV: give -o a name that ends in .csv")
+
+
+@contextmanager
+def naming_failure(target: str | Path) -> Iterator[None]:
+    """A failed write does not say what was being written."""
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(f"cannot write {target}: {error.strerror or error}") from None
+
+
+@contextmanager
+def writing(path: Path | None) -> Iterator[Write]:
+    """Standard output, or a file that is replaced only if the block succeeds."""
+    if path is None:
+        yield print_bytes
+        return
+    with ExitStack() as stack:
+        with naming_failure(path):
+            draft = stack.enter_context(replacing(path))
+            file = stack.enter_context(draft.open("wb", buffering=0))
+        yield partial(_write_file, file, path)
+        with naming_failure(path):
+            stack.close()
+
+
+def print_bytes(content: bytes) -> None:
+    """Write to standard output. BrokenPipeError means that its reader has seen enough."""
+    if sys.stdout is None:
+        raise WriteError("cannot write standard output: it is closed")
+    try:
+        sys.stdout.flush()
+        _write_all(sys.stdout.buffer, content)
+    except OSError as error:
+        # Python would try again at exit, and report the failure a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise WriteError(f"cannot write standard output: {error.strerror}") from None
+
+
+def _write_file(file: IO[bytes], path: Path, content: bytes) -> None:
+    with naming_failure(path):
+        _write_all(file, content)
+
+
+def _write_all(file: IO[bytes], content: bytes) -> None:
+    """An unbuffered file takes what fits, and fails only on the next write."""
+    rest = memoryview(content)
+    while rest:
+        written = file.write(rest)
+        if not written:
+            raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+        rest = rest[written:]
+    file.flush()

@@ -1,0 +1,106 @@
+"""Columns may be named by numbers, such as years or pandas' 0, 1, 2. Is a first row such names?"""
+
+import re
+from enum import Enum, auto
+from itertools import pairwise, zip_longest
+
+from .numbers import is_number, value_of
+
+_WHOLE = re.compile(r"[-+]?\d+")
+_YEAR = re.compile(r"(1[89]|20)\d\d")
+_LONG_COUNT = 5  # data seldom counts from 0 through this many columns
+_ENOUGH_ROWS = 5  # to show what the data is like
+
+
+class Verdict(Enum):
+    HEADER = auto()
+    DATA = auto()
+    UNSURE = auto()
+
+
+def judge(top: list[str], below: list[list[str]]) -> Verdict:
+    """Names form a series, and differ from the rows below them."""
+    names = _numbers(top)
+    if not names or not below or len(set(names)) < len(names):
+        return Verdict.DATA
+    if not (_is_counting(names) or _are_years(names) or _is_sorted(names)):
+        return Verdict.DATA
+    columns = [
+        _Column(name.strip(), [cell.strip() for cell in cells])
+        for name, *cells in zip_longest(top, *below, fillvalue="")
+    ]
+    numbered = [column for column in columns if is_number(column.name) and column.numbers]
+    other_kind = any(column.is_other_kind() for column in columns)
+    other_form = bool(numbered) and all(column.is_other_form() for column in numbered)
+    far = bool(numbered) and all(column.is_far() for column in numbered)
+
+    if _are_years(names):
+        if other_kind or other_form or far:
+            return Verdict.HEADER
+        recurs = any(_are_years(_numbers(cells)) for cells in below)
+        return Verdict.DATA if recurs or len(names) == 1 else Verdict.UNSURE
+    if _is_counting(names):
+        return Verdict.HEADER if other_kind or other_form else _judge_count(names, below)
+    if len(below) < _ENOUGH_ROWS:
+        return Verdict.DATA
+    even = _is_even(names) and (len(names) > 2 or names == ["1", "2"])
+    if even and other_kind:
+        return Verdict.HEADER
+    return Verdict.UNSURE if far or (other_form and (even or len(names) > 3)) else Verdict.DATA
+
+
+def _judge_count(names: list[str], below: list[list[str]]) -> Verdict:
+    """0, 1, 2 above other whole numbers."""
+    if len(names) == 2 or _is_even(_numbers(below[0])) or names in map(_numbers, below):
+        return Verdict.DATA
+    return Verdict.HEADER if len(names) >= _LONG_COUNT else Verdict.UNSURE
+
+
+class _Column:
+    """A possible name, and the cells below it."""
+
+    def __init__(self, name: str, cells: list[str]) -> None:
+        self.name = name
+        self.cells = cells
+        self.numbers = _numbers(cells)
+
+    def is_other_kind(self) -> bool:
+        """A number above words, or no number above nothing but numbers."""
+        if is_number(self.name):
+            return any(self.cells) and not self.numbers
+        return len(self.numbers) == len(self.cells)
+
+    def is_other_form(self) -> bool:
+        """A whole number above numbers that all have a point or an exponent."""
+        return bool(_WHOLE.fullmatch(self.name)) and not any(map(_WHOLE.fullmatch, self.numbers))
+
+    def is_far(self) -> bool:
+        """A number that lies outside the range of the others, by more than twice that range."""
+        values = list(map(value_of, self.numbers))
+        margin = 2 * (max(values) - min(values))
+        return not min(values) - margin <= value_of(self.name) <= max(values) + margin
+
+
+def _numbers(cells: list[str]) -> list[str]:
+    return [cell.strip() for cell in cells if is_number(cell)]
+
+
+def _steps(numbers: list[str]) -> list[float]:
+    return [after - before for before, after in pairwise(map(value_of, numbers))]
+
+
+def _is_counting(numbers: list[str]) -> bool:
+    return len(numbers) > 1 and numbers == [str(count) for count in range(len(numbers))]
+
+
+def _are_years(numbers: list[str]) -> bool:
+    return bool(numbers) and all(map(_YEAR.fullmatch, numbers))
+
+
+def _is_sorted(numbers: list[str]) -> bool:
+    return len({step > 0 for step in _steps(numbers)}) == 1
+
+
+def _is_even(numbers: list[str]) -> bool:
+    steps = {round(step, 9) for step in _steps(numbers)}
+    return len(steps) == 1 and steps != {0}

@@ -1,0 +1,147 @@
+"""From text to rows of cells: which mark separates them, and what quotes mean."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from . import headers
+from .cells import Row, TableError
+from .numbers import is_number
+
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 1 << 17
+FEWEST_SAMPLE_ROWS = 10  # however long they are
+_SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is taken
+_OTHER_SEPARATOR = re.compile(r"[;|]|,(?!\d)|(?<!\d),|,\d*[.,]")  # and no comma within a number
+_EVEN_SHARE = {"\t": 0.0, " ": 0.8}  # of the rows, which a mark must split equally
+_USUAL_EVEN_SHARE = 0.6
+
+
+class Fitness(NamedTuple):
+    """How well a mark splits a table. `evidence` decides, and `rows` breaks a tie."""
+
+    evidence: int
+    rows: int
+
+
+def sample(rows: Iterable[Row]) -> list[Row]:
+    """The first rows, from which a table's layout is told."""
+    taken: list[Row] = []
+    size = 0
+    for row in rows:
+        taken.append(row)
+        size += sum(map(len, row[1]))
+        enough = size > SAMPLE_CHARACTERS and len(taken) >= FEWEST_SAMPLE_ROWS
+        if enough or len(taken) == SAMPLE_ROWS:
+            break
+    return taken
+
+
+def find_separator(text: str, names: set[str] | None, inner: str | None) -> str:
+    """With `names`, the table may hold no numbers. `inner` is a mark that occurs within cells."""
+    start = text[: 1 << 20]
+
+    def merit(mark: str) -> tuple[Fitness, bool]:
+        rows = _trial(start, mark)
+        if names is None:
+            return _number_fitness(rows, mark), mark != inner
+        return _word_fitness(rows, mark, names), mark != inner
+
+    return max((mark for mark in _SEPARATORS if not mark == inner == " "), key=merit)
+
+
+def _trial(text: str, separator: str) -> list[Row]:
+    """The sample as this mark splits it, whether or not the quotes then pair up."""
+    with suppress(TableError):
+        return sample(_paired_rows(text, separator, first_line=1))
+    with suppress(TableError):
+        return sample(_rows(text, separator, first_line=1, quotes=False))
+    return []
+
+
+def _number_fitness(rows: list[Row], separator: str) -> Fitness:
+    """The right separator frees the most numbers, and splits the most rows."""
+    parted = [cells for _, cells in rows if len(cells) > 1]
+    if separator == " ":  # spaces also occur inside the cells of a table that has a separator
+        parted = [cells for cells in parted if not _OTHER_SEPARATOR.search(" ".join(cells))]
+    numbers = sum(is_number(cell) for cells in parted for cell in cells)
+    return Fitness(numbers, len(parted))
+
+
+def _word_fitness(rows: list[Row], separator: str, names: set[str]) -> Fitness:
+    """The right separator frees a name in the header, and splits most rows equally."""
+    rows = [(line, cells) for line, cells in rows if cells]
+    widths = [len(cells) for _, cells in rows]
+    equally_wide = Counter(width for width in widths if width > 1)
+    header = headers.find_by_names(rows, names)
+    if header is not None:
+        fitting = [width <= widths[header] for width in widths[header:]]
+        evidence = 2 if 2 * sum(fitting) > len(fitting) else 1
+        return Fitness(evidence, equally_wide[widths[header]])
+    # Other marks than tabs also occur in a single column of texts, but not so evenly.
+    even = max(equally_wide.values(), default=0)
+    needed = _EVEN_SHARE.get(separator, _USUAL_EVEN_SHARE) * len(rows)
+    return Fitness(0, even if even > needed else 0)
+
+
+def split(text: str, separator: str, first_line: int = 1) -> list[Row]:
+    """All rows. Quotes that do not pair up are ordinary characters, except between commas."""
+    try:
+        return list(_paired_rows(text, separator, first_line))
+    except TableError:
+        if separator == ",":  # these files need their quotes, so the row is damaged
+            raise
+        return list(_rows(text, separator, first_line, quotes=False))
+
+
+def _paired_rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
+    """Rows whose cells may be quoted. Two stray quotes must not join the rows between them."""
+    rows = _rows(text, separator, first_line, quotes=True)
+    if '"' not in text:
+        yield from rows
+        return
+    for line, cells in rows:
+        if _holds_several_rows(cells, separator):
+            raise TableError(f"row {line} opens a quote that a later row closes: check its quotes")
+        yield line, cells
+
+
+def _holds_several_rows(cells: list[str], separator: str) -> bool:
+    """Whether a quoted cell runs over lines that each look like a whole row."""
+    if separator == " " or not any("\n" in cell and separator in cell for cell in cells):
+        return False
+    lines = [line.split(separator) for line in separator.join(cells).split("\n") if line.strip()]
+    widths = [len(line) for line in lines]
+    if len(lines) < 2 or min(widths) < max(2, max(widths) - 1):
+        return False
+    numeric = [{i for i, cell in enumerate(line) if is_number(cell)} for line in lines]
+    if not numeric[0]:
+        return separator == "\t"
+    # Ordinary sentences hold commas, so two cells a line prove nothing.
+    return bool(set.intersection(*numeric)) and (separator == "\t" or min(widths) > 2)
+
+
+def _rows(text: str, separator: str, first_line: int, *, quotes: bool) -> Iterator[Row]:
+    lines: Iterable[str] = io.StringIO(text, newline="")
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        skipinitialspace=separator == " " or (quotes and f'{separator} "' in text),
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        strict=True,
+    )
+    line = first_line
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise TableError(
+            f"row {line} cannot be split into cells ({error}): check its quotes"
+        ) from None

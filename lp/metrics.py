@@ -1,42 +1,26 @@
 """Scoring predicted labels: a thin layer over scikit-learn."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Real
-from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import fbeta_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 AVERAGES = ("micro", "macro", "binary")
+_YES_AND_NO = ((1, 0), (1, -1), ("1", "0"), ("1", "-1"), ("true", "false"))
 
-
-def _label_sets(name: str, rows: Iterable[Any]) -> list[Collection[Any]]:
-    if isinstance(rows, str) or getattr(rows, "ndim", 1) != 1:
-        raise ValueError(f"{name} must hold a label, or a list of labels, for each row")
-    rows = list(rows)
-    sets = [list(row) if pd.api.types.is_list_like(row) else [row] for row in rows]
-    for number, row in enumerate(sets):
-        if any(map(pd.isna, row)):
-            raise ValueError(f"{name} has a missing label in row {number}: [] means no label")
-    if (
-        len({len(row) for row in sets}) == 1
-        and all(len(row) > 1 and set(row) <= {0, 1} for row in sets)
-        and not isinstance(rows[0], set)
-    ):
-        raise ValueError(
-            f"{name} looks like rows of indicators: list each row's labels, or give sets"
-        )
-    return list(sets)
+type Rows = Iterable[Hashable | Iterable[Hashable]]  # a label, or several, for each row
 
 
 def fbeta(
-    truth: Iterable[Any],
-    predicted: Iterable[Any],
+    truth: Rows,
+    predicted: Rows,
     beta: float = 1,
     average: str = "micro",
-    positive: Any = None,
+    positive: Hashable = None,
 ) -> float:
     """(1 + beta^2) TP / ((1 + beta^2) TP + beta^2 FN + FP), or 0 where that is 0 / 0.
 
@@ -51,34 +35,80 @@ def fbeta(
         )
     if positive is not None and average != "binary":
         raise ValueError('positive applies only to the "binary" average')
-    sides = _label_sets("truth", truth), _label_sets("predicted", predicted)
-    if not 0 < len(sides[0]) == len(sides[1]):
-        raise ValueError(f"truth has {len(sides[0])} rows, and predicted has {len(sides[1])}")
-    labels = list(dict.fromkeys(label for side in sides for row in side for label in row))
+    _require_same_order(truth, predicted)
+    true_rows = _label_lists("truth", truth)
+    predicted_rows = _label_lists("predicted", predicted)
+    if not 0 < len(true_rows) == len(predicted_rows):
+        raise ValueError(
+            f"truth has {len(true_rows)} rows, and predicted has {len(predicted_rows)}"
+        )
+    labels = list(dict.fromkeys(label for row in true_rows + predicted_rows for label in row))
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError("the labels mix text and numbers, and 1 would never equal '1'")
-    scored = labels if average != "binary" else [_positive(labels, positive)]
-    # scikit-learn takes a matrix of one column for single labels, so two idle ones are added.
+
+    scored = [_positive(labels, positive)] if average == "binary" else labels
     columns = {label: column for column, label in enumerate(dict.fromkeys(labels + scored))}
+    # scikit-learn takes a matrix of one column for single labels, so two idle ones are added.
     binarizer = MultiLabelBinarizer(classes=range(len(columns) + 2), sparse_output=True)
-    return float(
-        fbeta_score(
-            *(binarizer.fit_transform([map(columns.get, row) for row in side]) for side in sides),
-            beta=min(float(beta), 1e100),  # its square must stay finite
-            labels=[columns[label] for label in scored] or [0],
-            average="macro" if average == "macro" else "micro",
-            zero_division=0,
-        )
+    score = fbeta_score(
+        binarizer.fit_transform([map(columns.get, row) for row in true_rows]),
+        binarizer.fit_transform([map(columns.get, row) for row in predicted_rows]),
+        beta=min(float(beta), 1e100),  # its square must stay finite
+        labels=[columns[label] for label in scored] or [0],
+        average="macro" if average == "macro" else "micro",
+        zero_division=0,
     )
+    return float(score)
 
 
-def _positive(labels: list[Any], positive: Any) -> Any:
+def _require_same_order(truth: Rows, predicted: Rows) -> None:
+    if not (isinstance(truth, pd.Series) and isinstance(predicted, pd.Series)):
+        return
+    same_names = len(truth) == len(predicted) and set(truth.index) == set(predicted.index)
+    if same_names and not truth.index.equals(predicted.index):
+        raise ValueError(
+            "truth and predicted have the same index in different orders: pass "
+            "predicted.loc[truth.index] to match by name, or predicted.to_numpy() by position"
+        )
+
+
+def _label_lists(name: str, rows: Rows) -> list[list[Hashable]]:
+    if isinstance(rows, str) or getattr(rows, "ndim", 1) != 1:
+        raise ValueError(f"{name} must hold a label, or a list of labels, for each row")
+    if isinstance(rows, np.ndarray) and rows.dtype.kind == "U" and "nan" in rows:
+        raise ValueError(
+            f"{name} holds 'nan', which NumPy makes of a missing label beside text: drop those "
+            "rows, or pass a list if it is a class"
+        )
+    rows = list(rows)
+    lists = list(map(_as_list, rows))
+    for number, row in enumerate(lists):
+        if any(map(pd.isna, row)):
+            raise ValueError(f"{name} has a missing label in row {number}: [] means no label")
+    equally_long = len({len(row) for row in lists}) == 1
+    zeros_and_ones = all(len(row) > 1 and set(row) <= {0, 1} for row in lists)
+    if equally_long and zeros_and_ones and not isinstance(rows[0], set):
+        raise ValueError(
+            f"{name} looks like rows of indicators: list each row's labels, or give sets"
+        )
+    return lists
+
+
+def _as_list(row: object) -> list[Hashable]:
+    if isinstance(row, Iterable) and pd.api.types.is_list_like(row):
+        return list(row)
+    return [row]
+
+
+def _positive(labels: list[Hashable], positive: Hashable) -> Hashable:
     shown = ", ".join(map(repr, labels[:8]))
     if positive is not None:
         if positive not in labels and len(labels) > 1:
             raise ValueError(f"positive is {positive!r}, but the labels are {shown}")
         return positive
-    for yes, *others in (1, 0), (1, -1), ("1", "0"), ("1", "-1"), ("true", "false"):
-        if set(labels) <= {yes, *others}:
+    for yes, no in _YES_AND_NO:
+        if set(labels) <= {yes, no}:
             return yes
-    raise ValueError(f"the labels are {shown}: name the positive one, or use another average")
+    raise ValueError(
+        f"the labels are {shown}: name the positive one with positive=LABEL, or use another average"
+    )

@@ -108,7 +108,7 @@ def _add_estimator_options(group: options.Options) -> None:
         "--spreading",
         type=float,
         metavar="ALPHA",
-        help="use label spreading, which overrules wrong labels if ALPHA is near 1; try 0.99",
+        help="use label spreading; 0.999 can overrule wrong labels, and 0.9 seldom does",
     )
     add("--solver", choices=("auto", "iterate", "direct", "cg"), help="default: auto")
     add("--tol", type=float, help="the largest error in a confidence (default: 1e-6)")

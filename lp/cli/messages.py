@@ -29,7 +29,8 @@ def with_flags(message: str, args: argparse.Namespace) -> str:
         if option not in args:
             return match[0]
         if value:
-            return f"{flag(option)} {value.strip('"').lower()}"
+            shown = "none" if value == "None" else value.strip('"')
+            return f"{flag(option)} {shown}"
         is_subject = message.startswith(" must ", match.end())
         return flag(option) if "_" in name or name in _NOT_WORDS or is_subject else name
 

@@ -11,6 +11,7 @@ _ID_NAME = re.compile(
     r"(.*[\W_])?(id|idx|uid)|id[\W_].*|index|key|#|no\.?|nr\.?|unnamed: \d+"
     r"|(row|record|serial|sample|case|line)[\W_]?(no\.?|nr\.?|num|number|index|#)|row"
 )
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s?[^\d\s.,]{1,5}")
 _CELLS_JUDGED = 1000
 
 
@@ -64,6 +65,19 @@ def some_cells(table: Table, column: int) -> list[str]:
 def is_text(table: Table, column: int) -> bool:
     cells = some_cells(table, column)
     return 2 * sum(map(is_number, cells)) < len(cells)
+
+
+def unit_warnings(table: Table, unused: list[int]) -> list[str]:
+    """A column such as "1.5 cm" counts as text, though its numbers were probably meant."""
+    warnings = []
+    for column in unused:
+        cells = some_cells(table, column)
+        if cells and all(map(_WITH_UNIT.fullmatch, cells)) and is_text(table, column):
+            warnings.append(
+                f"warning: column {table.name(column)} is left out because of the unit in cells "
+                f"such as {cells[0]!r}. To use it, move the unit to the header."
+            )
+    return warnings
 
 
 def is_id(table: Table, column: int) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from . import scaling
 from .cells import Table, TableError, listed
 from .classes import Labels
-from .columns import find_all, is_id, is_text, some_cells
+from .columns import find_all, is_id, is_text, some_cells, unit_warnings
 from .numbers import numbers_in
 from .results import is_result
 
@@ -59,6 +59,7 @@ def _usable_columns(table: Table, label: int, notes: list[str]) -> list[int]:
     unused = [f"{table.name(column)} ({reasons[column]})" for column in others if reasons[column]]
     if unused:
         notes.append(f"Not used: {listed(unused)}.")
+    notes += unit_warnings(table, [column for column in others if reasons[column]])
     if not usable:
         advice = "Name some with --features, or a column of texts with --text-column."
         raise TableError(" ".join(["no column is a usable feature.", *notes, advice]))

@@ -112,5 +112,5 @@ def why_unreadable(cell: str) -> str:
     if not cell.strip():
         return "the cell is blank"
     if is_number(cell):
-        return f"{cell!r:.40} is not a number written like the others"
+        return f"{cell!r:.40} is not a number written like the others (--decimal names the mark)"
     return f"{cell!r:.40} is not a number"

@@ -8,9 +8,9 @@ from decimal import Decimal
 
 from .cells import TableError, fold, listed
 
-# What programs write for a missing value. Those after the first four may be a real class.
-_NEVER_MEANT = ("nan", "<na>", "#n/a", "\\n")
-MARKERS = (*_NEVER_MEANT, "na", "n/a", "null", "none", "?", "-", ".")
+# What programs write for a missing value, and what people do. The latter may be real classes.
+_FROM_PROGRAMS = ("nan", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?")
+MARKERS = (*_FROM_PROGRAMS, "na", "n/a", "null", "none", "inf", "?", "-", "--", ".")
 # A comma before three digits may group thousands.
 _NUMBER = re.compile(r"[-+−]?(?=[.,]?\d)\d{0,99}(\.\d*|,(?!\d{3}$)\d*)?(e[-+]?\d{1,2})?", re.ASCII)
 _CODE = re.compile(r"\d+\.\d*[1-9]0*")  # such as 1.10
@@ -84,7 +84,7 @@ def doubt_markers(classes: dict[str, str], column: str, *, ask: bool) -> list[st
     for key, name in classes.items():
         if key not in MARKERS:
             continue
-        if ask and (among_numbers or key in _NEVER_MEANT):
+        if ask and (among_numbers or key in _FROM_PROGRAMS):
             raise marker_question(name, column)
         warnings.append(
             f"warning: {name!r} is read as a class. If it means no label, pass "

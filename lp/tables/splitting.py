@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import dropwhile
 from typing import NamedTuple
 
 from . import headers
@@ -93,9 +94,21 @@ def split(text: str, separator: str, first_line: int = 1) -> list[Row]:
     try:
         return list(_paired_rows(text, separator, first_line))
     except TableError:
-        if separator == ",":  # these files need their quotes, so the row is damaged
+        rows = list(_rows(text, separator, first_line, quotes=False))
+        if separator == "," or _needs_quotes(rows):
             raise
-        return list(_rows(text, separator, first_line, quotes=False))
+        return rows
+
+
+def _needs_quotes(rows: list[Row]) -> bool:
+    """Whether a table that was split with no regard to quotes has quoted names or broken rows."""
+    parted = [cells for _, cells in rows if len(cells) > 1]
+    if 2 * len(parted) < sum(bool(cells) for _, cells in rows):  # a single column
+        return False
+    usual = Counter(map(len, parted)).most_common(1)[0][0]
+    top, *below = dropwhile(lambda cells: len(cells) < usual, (cells for _, cells in rows))
+    broken = any(0 < len(cells) < usual - 1 for cells in below)
+    return broken or any(re.fullmatch('".*"', cell) for cell in top)
 
 
 def _paired_rows(text: str, separator: str, first_line: int) -> Iterator[Row]:

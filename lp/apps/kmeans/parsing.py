@@ -47,6 +47,8 @@ def parse(
                 i += np.uint64((text[i] == _MINUS) | (text[i] == _PLUS))
                 start = i
                 point = decimals[cell]
+                if point == separator and not quoted:
+                    return at, row
                 digits = power = fraction = 0
                 while True:
                     digit = int(np.int64(text[i])) - _ZERO

@@ -101,6 +101,8 @@ def _numeric_columns(head: Table, width: int, say: Callable[[str], None]) -> lis
         )
     if unused:
         say(f"Not used, as text, blank or IDs: column {listed(list(map(head.name, unused)))}.")
+    for warning in columns.unit_warnings(head, unused):
+        say(warning)
     return chosen
 
 
@@ -119,7 +121,10 @@ def _holds_no_numbers(head: Table, column: int) -> bool:
 
 def _parse_slowly(text: str, line: int, layout: _Layout, vector: np.ndarray) -> bool:
     """Whether the line holds a vector, which goes into `vector`."""
-    rows = splitting.split(text, layout.separator, line)
+    try:
+        rows = splitting.split(text, layout.separator, line)
+    except TableError as error:
+        raise TableError(f"{error}, and keep each vector on one line") from None
     cells = rows[0][1] if rows else []
     if is_gap(cells):
         return False

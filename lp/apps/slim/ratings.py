@@ -1,5 +1,6 @@
 """A table of ratings as a matrix, under the users' own IDs."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -113,12 +114,7 @@ def interpret(table: Table, columns: Columns, decimal: str | None, asked: Sequen
 def _identify(cells: list[str], notes: list[str]) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct IDs, or -1 if it is blank; and those IDs."""
     places, distinct = pd.factorize(np.array([cell.strip() for cell in cells], object))
-    key_of = {name: name for name in distinct}
-    # Among words, letter case may matter, and 1e5 may be a hexadecimal ID.
-    if all(spellings.is_numeral(name.lower()) or name.lower() in ("", "nan") for name in distinct):
-        keys = spellings.keys(distinct)
-        notes += keys.notes
-        key_of = {name: "" if key == "nan" else key for name, key in keys.of.items()}
+    key_of = _keys(distinct.tolist(), notes)
     first_spelling: dict[str, str] = {}
     for name in distinct:
         if key_of[name]:
@@ -126,6 +122,25 @@ def _identify(cells: list[str], notes: list[str]) -> tuple[np.ndarray, list[str]
     number_of = {key: number for number, key in enumerate(first_spelling)}
     numbers = np.array([number_of.get(key_of[name], -1) for name in distinct])
     return numbers[places], list(first_spelling.values())
+
+
+def _keys(names: list[str], notes: list[str]) -> dict[str, str]:
+    """IDs that mean the same have the same key, and a missing one has a blank."""
+    folded = [tables.fold(name) for name in names]
+    if all(spellings.is_numeral(name) or name in ("", *spellings.MARKERS) for name in folded):
+        keys = spellings.keys(names)
+        notes += keys.notes
+        return {name: "" if key in spellings.MARKERS else key for name, key in keys.of.items()}
+
+    # Among words, letter case may matter, and 1e5 may be a hexadecimal ID.
+    key_of = {name: unicodedata.normalize("NFC", name) for name in names}
+    first_like: dict[str, str] = {}
+    for name, plain in zip(names, folded, strict=True):
+        other = first_like.setdefault(plain, name)
+        if key_of[other] != key_of[name]:
+            notes.append(f"warning: IDs such as {other!r} and {name!r} count as different.")
+            break
+    return key_of
 
 
 def _rows_of(table: Table, rows: np.ndarray) -> Table:

@@ -19,7 +19,7 @@ import lp
 from lp import cli
 from lp.cli.messages import with_flags
 from lp.report import regions
-from lp.tables.scaling import scaled
+from lp.tables.scaling import extreme_values, scaled
 
 DIGITS, DIGIT_CLASSES = load_digits(return_X_y=True)
 WINE = load_wine().data
@@ -49,6 +49,12 @@ def test_a_column_that_is_mostly_zero_still_counts_for_its_unit():
     generator = np.random.default_rng(0)
     gains = generator.uniform(1e3, 1e5, 500) * (generator.random(500) < 0.08)
     assert "divided" in scaled(np.column_stack([generator.random((500, 3)), gains]), "auto")[1]
+
+
+def test_a_far_group_is_no_mistake(blobs):
+    X = blobs[0].copy()
+    X[:20] += 500
+    assert not extreme_values(X).any()
 
 
 def table(X, labels):

@@ -60,6 +60,14 @@ def test_an_unusual_first_row_is_data(first):
     assert len(streamed(f"{first}\n{lines_of(VALUES)}".encode())) == 21
 
 
+def test_a_small_table_with_a_header_of_numbers():
+    rows = "a,1,1,1\nb,9,9,9\nc,1,2,1\nd,9,8,9\n"
+    assert len(streamed(f"name,10,5,30\n{rows}".encode())) == 4
+    with pytest.raises(TableError, match="--header or --no-header"):
+        streamed(f"dose,10,20,30\n{rows}".encode())
+    assert len(streamed(lines_of(np.arange(1, 19).reshape(6, 3)).encode())) == 6
+
+
 def test_years_in_the_data_are_data():
     assert len(streamed(lines_of([1990 + i, 2010 + i % 7] for i in range(20)).encode())) == 20
 

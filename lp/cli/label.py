@@ -219,9 +219,9 @@ def _labelled_table(task: _Task, answer: _Answer) -> bytes:
 
 def _plot(task: _Task, answer: _Answer, suffix: str) -> bytes:
     from ..report.regions import labelled_table
-    from ..tables.scaling import EXTREME_GAP, far_values
+    from ..tables.scaling import extreme_values
 
-    shown = ~far_values(task.X, EXTREME_GAP).any(axis=1)
+    shown = ~extreme_values(task.X).any(axis=1)
     if shown.sum() < 2:
         shown[:] = True
     if not shown.all():

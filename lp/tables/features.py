@@ -40,7 +40,7 @@ def interpret(
     values = numbers_in(table, chosen, decimal, "or choose other columns with --features")
     X, how = scaling.scaled(values, scale)
     notes.append(f"Features: {listed([table.name(column) for column in chosen])}, {how}.")
-    extreme = np.argwhere(scaling.far_values(values, scaling.EXTREME_GAP))
+    extreme = np.argwhere(scaling.extreme_values(values))
     if len(extreme):
         row, place = extreme[0]
         notes.append(

@@ -3,13 +3,17 @@
 import re
 from enum import Enum, auto
 from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
+from .cells import fold
 from .numbers import is_number, value_of
 
 _WHOLE = re.compile(r"[-+]?\d+")
 _YEAR = re.compile(r"(1[89]|20)\d\d")
 _LONG_COUNT = 5  # data seldom counts from 0 through this many columns
-_ENOUGH_ROWS = 5  # to show what the data is like
+_ENOUGH_ROWS = 3  # to show what the data is like
+_ROWS_FOR_A_RANGE = 5
+_HEADINGS = ("name", "id", "index", "sample", "country", "region", "city", "gene", "date", "year")
 
 
 class Verdict(Enum):
@@ -18,42 +22,74 @@ class Verdict(Enum):
     UNSURE = auto()
 
 
+class _Contrast(NamedTuple):
+    """How a row differs from those below it. `_Column` defines each way."""
+
+    kind: bool  # in any column
+    form: bool = False  # this and the next in every column of numbers
+    outside: bool = False
+    far: bool = False
+
+
 def judge(top: list[str], below: list[list[str]]) -> Verdict:
     """Names form a series, and differ from the rows below them."""
     names = _numbers(top)
     if not names or not below or len(set(names)) < len(names):
         return Verdict.DATA
-    if not (_is_counting(names) or _are_years(names) or _is_sorted(names)):
+    if fold(top[0]) in _HEADINGS and all(cells[0] != top[0] for cells in below):
+        return Verdict.HEADER
+    if _are_years(names):
+        return _judge_years(names, below, _compare(top, below))
+    if _is_counting(names):
+        return _judge_count(names, below, _compare(top, below))
+    if _is_sorted(names) and len(below) >= _ENOUGH_ROWS:
+        return _judge_series(names, below, _compare(top, below))
+    return Verdict.DATA
+
+
+def _judge_years(names: list[str], below: list[list[str]], contrast: _Contrast) -> Verdict:
+    if contrast.kind or contrast.form or contrast.far:
+        return Verdict.HEADER
+    recurs = any(_are_years(_numbers(cells)) for cells in below)
+    return Verdict.DATA if recurs or len(names) == 1 else Verdict.UNSURE
+
+
+def _judge_count(names: list[str], below: list[list[str]], contrast: _Contrast) -> Verdict:
+    """0, 1, 2 and so on."""
+    if contrast.kind or contrast.form:
+        return Verdict.HEADER
+    if len(names) == 2 or _is_even(_numbers(below[0])) or names in map(_numbers, below):
         return Verdict.DATA
+    return Verdict.HEADER if len(names) >= _LONG_COUNT else Verdict.UNSURE
+
+
+def _judge_series(names: list[str], below: list[list[str]], contrast: _Contrast) -> Verdict:
+    """Other rising or falling numbers, such as doses or wavelengths."""
+    even = _is_even(names) and (len(names) > 2 or names == ["1", "2"])
+    if even and contrast.kind:
+        return Verdict.HEADER
+    alone_even = even and len(names) > 2 and not _is_even(_numbers(below[0]))
+    stands_out = contrast.far and len(below) >= _ROWS_FOR_A_RANGE
+    if stands_out or (contrast.form and (even or len(names) > 3)):
+        return Verdict.UNSURE
+    return Verdict.UNSURE if alone_even and contrast.outside else Verdict.DATA
+
+
+def _compare(top: list[str], below: list[list[str]]) -> _Contrast:
     columns = [
         _Column(name.strip(), [cell.strip() for cell in cells])
         for name, *cells in zip_longest(top, *below, fillvalue="")
     ]
+    kind = any(column.is_other_kind() for column in columns)
     numbered = [column for column in columns if is_number(column.name) and column.numbers]
-    other_kind = any(column.is_other_kind() for column in columns)
-    other_form = bool(numbered) and all(column.is_other_form() for column in numbered)
-    far = bool(numbered) and all(column.is_far() for column in numbered)
-
-    if _are_years(names):
-        if other_kind or other_form or far:
-            return Verdict.HEADER
-        recurs = any(_are_years(_numbers(cells)) for cells in below)
-        return Verdict.DATA if recurs or len(names) == 1 else Verdict.UNSURE
-    if _is_counting(names):
-        return Verdict.HEADER if other_kind or other_form else _judge_count(names, below)
-    if len(below) < _ENOUGH_ROWS:
-        return Verdict.DATA
-    even = _is_even(names) and (len(names) > 2 or names == ["1", "2"])
-    if even and other_kind:
-        return Verdict.HEADER
-    return Verdict.UNSURE if far or (other_form and (even or len(names) > 3)) else Verdict.DATA
-
-
-def _judge_count(names: list[str], below: list[list[str]]) -> Verdict:
-    """0, 1, 2 above other whole numbers."""
-    if len(names) == 2 or _is_even(_numbers(below[0])) or names in map(_numbers, below):
-        return Verdict.DATA
-    return Verdict.HEADER if len(names) >= _LONG_COUNT else Verdict.UNSURE
+    if not numbered:
+        return _Contrast(kind)
+    return _Contrast(
+        kind,
+        form=all(column.is_other_form() for column in numbered),
+        outside=all(column.is_outside(by=0) for column in numbered),
+        far=all(column.is_outside(by=2) for column in numbered),
+    )
 
 
 class _Column:
@@ -74,10 +110,10 @@ class _Column:
         """A whole number above numbers that all have a point or an exponent."""
         return bool(_WHOLE.fullmatch(self.name)) and not any(map(_WHOLE.fullmatch, self.numbers))
 
-    def is_far(self) -> bool:
-        """A number that lies outside the range of the others, by more than twice that range."""
+    def is_outside(self, by: float) -> bool:
+        """A number that lies outside the range of the others, by more than so many such ranges."""
         values = list(map(value_of, self.numbers))
-        margin = 2 * (max(values) - min(values))
+        margin = by * (max(values) - min(values))
         return not min(values) - margin <= value_of(self.name) <= max(values) + margin
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,6 +38,7 @@ def parse(cell: str, decimal: str) -> float:
     return value if math.isfinite(value) else math.nan
 
 
+@lru_cache(1 << 14)  # several guesses look at the same first rows
 def is_number(cell: str) -> bool:
     cell = cell.strip()
     return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))

@@ -131,7 +131,9 @@ def _up_to_total(texts: Iterator[str], separator: str, notes: list[str]) -> Iter
     held = ""
     for arrived in texts:
         text = held + arrived
-        end = len(text.rstrip(f"\r\n {separator}"))
+        end = len(text)
+        while end and text[end - 1] in f"\r\n {separator}":  # rstrip would copy the block
+            end -= 1
         line_feed = text.rfind("\n", 0, end)
         start = max(line_feed, text.rfind("\r", line_feed + 1, end)) + 1
         last = text[start:end].replace('"', "").split(separator)

@@ -2,16 +2,28 @@
 
 import numpy as np
 
-EXTREME_GAP = 30  # a plot that showed such values would squeeze the others into a line
+_EXTREME_GAP = 30  # a plot that showed such values would squeeze the others into a line
+_MOST_CODES = 3  # different codes for a missing value, in one column
+_MOST_MISTAKES = 0.02  # as a share of the rows
 _UNEQUAL = 4  # ranges that differ more than this are taken to be in different units
 _BULK = 0.6  # this share of a column, around its median, is never far
 _QUARTILES_PER_DEVIATION = 1.35  # in a normal distribution
 
 
-def far_values(X: np.ndarray, gap: float) -> np.ndarray:
+def extreme_values(X: np.ndarray) -> np.ndarray:
+    """Marks likely mistakes and codes. Many different far values are a real group instead."""
+    far = _far_values(X, _EXTREME_GAP)
+    for column in np.flatnonzero(far.any(axis=0)):
+        different = len(np.unique(X[far[:, column], column]))
+        if different > max(_MOST_CODES, _MOST_MISTAKES * len(X)):
+            far[:, column] = False
+    return far
+
+
+def _far_values(X: np.ndarray, gap: float) -> np.ndarray:
     """Marks values that lie beyond a gap: `gap` times as far from the median as the next."""
     distances = np.abs(X - np.quantile(X, 0.5, axis=0, method="lower"))
-    bulks = np.quantile(distances, _BULK, axis=0, method="lower")
+    bulks = np.quantile(distances, _BULK, axis=0, method="higher")
     varied = np.flatnonzero(bulks > 0)
     limits = np.zeros(X.shape[1])
     for column in varied:
@@ -40,7 +52,7 @@ def scaled(X: np.ndarray, scale: str) -> tuple[np.ndarray, str]:
     unchanged = X, "in their own units"
     if scale == "never":
         return unchanged
-    near = ~far_values(X, _UNEQUAL)
+    near = ~_far_values(X, _UNEQUAL)
     columns = [values[kept] for values, kept in zip(X.T, near.T, strict=True)]
     how = "each divided by its spread"
     if scale == "auto":

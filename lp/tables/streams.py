@@ -7,11 +7,12 @@ from functools import partial
 from itertools import chain
 from typing import IO, NamedTuple
 
+import numpy as np
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from .cells import TableError
 
-_BLOCK = 1 << 20  # bytes
+_BLOCK = 1 << 18  # bytes: few enough to stay in the processor's cache from step to step
 _LONGEST_LINE = 1 << 24
 _USUAL_ENCODINGS = ["utf-8", "windows-1252"]
 # What UTF-8 looks like when it is read as Windows-1252: "Ã¶" for "ö", for example.
@@ -69,7 +70,8 @@ def _decode(content: bytes, encoding: str | None, first_line: int) -> str:
 
 
 def _line_ends(text: str) -> int:
-    return text.count("\n") or text.count("\r")
+    codes = np.frombuffer(text.encode(errors="replace"), np.uint8)  # str.count is slower
+    return int(np.count_nonzero(codes == ord("\n"))) or text.count("\r")
 
 
 def _whole_lines(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:

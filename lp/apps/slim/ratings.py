@@ -127,7 +127,8 @@ def _identify(cells: list[str], notes: list[str]) -> tuple[np.ndarray, list[str]
 def _keys(names: list[str], notes: list[str]) -> dict[str, str]:
     """IDs that mean the same have the same key, and a missing one has a blank."""
     folded = [tables.fold(name) for name in names]
-    if all(spellings.is_numeral(name) or name in ("", *spellings.MARKERS) for name in folded):
+    present = set(folded) - {"", *spellings.MARKERS}
+    if present and all(map(spellings.is_numeral, present)):
         keys = spellings.keys(names)
         notes += keys.notes
         return {name: "" if key in spellings.MARKERS else key for name, key in keys.of.items()}

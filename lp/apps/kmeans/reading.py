@@ -111,12 +111,11 @@ def _holds_no_numbers(head: Table, column: int) -> bool:
     cells = columns.some_cells(head, column)
     if not cells:
         return True
-    worded = any(
+    return columns.is_text(head, column) and any(
         (_LETTER.search(cell) and tables.fold(cell) not in ("nan", "inf"))
         or _DATE_OR_TIME.fullmatch(cell)
         for cell in cells
     )
-    return worded and columns.is_text(head, column)
 
 
 def _parse_slowly(text: str, line: int, layout: _Layout, vector: np.ndarray) -> bool:

@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -24,8 +25,18 @@ class Texts(NamedTuple):
 def opened(name: str) -> IO[bytes]:
     """Unbuffered, so that a read returns whatever has arrived."""
     if name == "-":
+        _widen_pipe(sys.stdin.fileno())
         return open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)
     return open(name, "rb", buffering=0)
+
+
+def _widen_pipe(descriptor: int) -> None:
+    """A pipe usually holds 64 kB, and each read has a fixed cost."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # it may be no pipe
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def read_table(

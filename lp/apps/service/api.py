@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field
 
-from ...tables import label_key
+from ...tables import spellings
 from ..intents import Answer, DamagedModel, Labeller, Topic
 from .analysis import Analysis, analyse
 from .guard import MOST_BYTES, Guard
@@ -54,18 +54,20 @@ class Model(BaseModel):
 
 def _labels(training: Training) -> list[str]:
     """Each example's label, or "". As in a table, "Card" is "card", and "1.0" is "1"."""
-    spellings = {label_key(marker): "" for marker in ["", *(training.unlabeled or [])]}
+    markers = ["", *(training.unlabeled or [])]
+    given = [(example.label or "").strip() for example in training.examples]
+    key_of = spellings.keys(given, markers).of
+    names = {key_of[marker]: "" for marker in markers}
     labels = []
-    for example in training.examples:
-        typed = (example.label or "").strip()
-        key = label_key(typed)
+    for typed in given:
+        key = key_of[typed]
         if key in _LIKELY_MARKERS and training.unlabeled is None:
             raise HTTPException(
                 422,
                 f'is "{typed}" a label? If it means no label, add "unlabeled": ["{typed}"] to '
                 'the request. If it is a label, add "unlabeled": [].',
             )
-        labels.append(spellings.setdefault(key, typed))
+        labels.append(names.setdefault(key, typed))
     count = len(set(labels) - {""})
     if not 2 <= count <= MOST_CLASSES:
         raise HTTPException(422, f"a model needs 2 to {MOST_CLASSES} labels, and there are {count}")

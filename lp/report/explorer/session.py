@@ -13,6 +13,7 @@ from ...datasets import hide_labels
 from ...files import replacing
 from ...graphs.space import largest_value
 from ...names import check_same_order
+from ...tables import spellings
 from .. import regions, samples
 
 MOST_POINTS = 20_000
@@ -110,8 +111,9 @@ class Session:
 
     def _code_of(self, name: str) -> int:
         """A new name becomes a class. As in a table, "Oak" is "oak", and "1.0" is "1"."""
+        key_of = spellings.keys([*self.classes, name]).of
         for code, known in enumerate(self.classes):
-            if tables.label_key(known) == tables.label_key(name):
+            if key_of[known] == key_of[name]:
                 return code
         self.classes.append(name.strip())
         return len(self.classes) - 1

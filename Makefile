@@ -25,11 +25,11 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 report:
 	$(INSTALL) report
-	@$(RUN) lp.report $(if $(filter-out 0,$(QUICK)),quick,full)
+	@$(RUN) notebooks.support $(if $(filter-out 0,$(QUICK)),quick,full)
 
 html:
 	$(INSTALL) report
-	@$(RUN) lp.report html
+	@$(RUN) notebooks.support html
 
 lab:
 	$(INSTALL) report
@@ -47,28 +47,28 @@ lint:
 
 bench:
 	$(INSTALL) bench
-	@$(RUN) lp.report.bench $(ONLY)
+	@$(RUN) notebooks.benchmarks $(ONLY)
 
 apps:
 	$(INSTALL) apps $(if $(filter word2vec,$(or $(ONLY),word2vec)),gensim)
-	@$(RUN) lp.report.apps $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
+	@$(RUN) notebooks.apps.studies $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
 
 peers:
 	$(INSTALL) bench
-	@$(RUN) lp.report peers
+	@$(RUN) notebooks.support peers
 
 record:
 	$(INSTALL) report
-	@$(RUN) lp.report record
+	@$(RUN) notebooks.support record
 
 test-gensim:
 	$(INSTALL) test gensim
-	$(RUN) pytest -m gensim tests/test_word2vec.py $(TEST_OPTIONS)
+	$(RUN) pytest -m gensim tests/apps/test_word2vec.py $(TEST_OPTIONS)
 
 # In Triton's interpreter where there is no GPU.
 test-gpu:
 	$(INSTALL) test gpu
-	$(RUN) pytest tests/test_gpu.py $(TEST_OPTIONS)
+	$(RUN) pytest tests/backends/test_gpu.py $(TEST_OPTIONS)
 
 gpu: test-gpu
-	@$(RUN) lp.report.bench gpu
+	@$(RUN) notebooks.benchmarks gpu

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import apps, datasets, kernels, metrics
-    from .diagnosis import CollapseWarning, UnreachedWarning
-    from .estimator import LabelPropagation, LabelSpreading
-    from .report.explorer import explore
+    from .model.diagnosis import CollapseWarning, UnreachedWarning
+    from .model.estimator import LabelPropagation, LabelSpreading
+    from .viz.explorer import explore
 
 __all__ = [
     "CollapseWarning",
@@ -22,11 +22,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "CollapseWarning": ".diagnosis",
-    "LabelPropagation": ".estimator",
-    "LabelSpreading": ".estimator",
-    "UnreachedWarning": ".diagnosis",
-    "explore": ".report.explorer",
+    "CollapseWarning": ".model.diagnosis",
+    "LabelPropagation": ".model.estimator",
+    "LabelSpreading": ".model.estimator",
+    "UnreachedWarning": ".model.diagnosis",
+    "explore": ".viz.explorer",
 }
 
 

@@ -11,7 +11,7 @@ from urllib.request import urlopen
 import numpy as np
 from platformdirs import user_cache_path
 
-from .files import replacing
+from .runtime.files import replacing
 
 NAMES = ("Aggregation", "Compound", "Pathbased", "Spiral", "D31", "R15", "Jain", "Flame")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .kernels.centring import robust_centre, spread_rows
+from .gemm.centring import robust_centre, spread_rows
 
 _SAMPLE = 1000  # rows
 

@@ -3,8 +3,9 @@
 Thread counts follow the machine's cores, block sizes its caches, and matrices its memory.
 """
 
-from lp.kernels import machine, tuning
-from lp.report import samples
+from lp.gemm import tuning
+from lp.runtime import machine
+from notebooks.support import samples
 
 LEAST_MEMORY = 0.8e9
 KERNEL_MEMORY = 0.45e9

@@ -42,7 +42,7 @@ def best_encoder():
 
 @pytest.fixture(scope="module")
 def browser():
-    from lp.report.explorer.browser import CHROMIUM, chromium
+    from notebooks.support.browser import CHROMIUM, chromium
 
     if not CHROMIUM and not os.environ.get("CI"):
         pytest.skip("needs chromium on PATH, or LP_CHROMIUM")

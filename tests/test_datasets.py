@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lp import datasets
-from lp.files import replacing
+from lp.runtime.files import replacing
 
 SIZES = {(788, 7), (399, 6), (300, 3), (312, 3), (3100, 31), (600, 15), (373, 2), (240, 2)}
 

@@ -20,9 +20,10 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from lp import datasets, files
-from lp.kernels import blas_limits, machine, prepare
-from lp.report import results
+from lp import datasets
+from lp.kernels import prepare
+from lp.runtime import blas_limits, files, machine
+from notebooks.support import results
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]

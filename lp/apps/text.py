@@ -12,9 +12,9 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ..kernels.machine import require_memory
-from ..kernels.operator import positive_integer
-from ..names import check_same_order
+from lp.model.names import check_same_order
+from lp.runtime.machine import require_memory
+from lp.runtime.options import positive_integer
 
 MOST_WORDS = 100_000
 _FEW_TEXTS = 200  # among fewer, a word that occurs once is kept too

@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from ..kernels.operator import threads_for
+from lp.runtime.options import threads_for
+
 from .intents.learning import learn
 
 

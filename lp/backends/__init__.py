@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..extras import require
-from ..graphs.backend import Backend
+from lp.graphs.backend import Backend
+from lp.runtime.extras import require
 
 
 @contextmanager

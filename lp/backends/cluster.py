@@ -17,13 +17,13 @@ import psutil
 from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker, get_worker
 
-from ..graphs.backend import Backend, Demands, Run
-from ..graphs.base import Graph, with_fixed_last
-from ..graphs.brute_force import Nearest
-from ..graphs.neighbors import Neighbors, without_self
-from ..graphs.rbf import RbfGraph
-from ..kernels.operator import Kernel, Operator
-from ..progress import Progress
+from lp.gemm.operator import Kernel, Operator
+from lp.graphs.backend import Backend, Demands, Run
+from lp.graphs.base import Graph, with_fixed_last
+from lp.graphs.rbf import RbfGraph
+from lp.neighbors.brute_force import Nearest
+from lp.neighbors.search import Neighbors, without_self
+from lp.runtime.progress import Progress
 
 PATIENCE = 30  # seconds to wait for a scheduler, or for a first worker
 _ATTEMPTS = 5

@@ -59,7 +59,7 @@ def _run_command(args: argparse.Namespace) -> int:
 
 
 def _explained(error: Exception, args: argparse.Namespace) -> str:
-    from ..tables import TableError
+    from lp.tables import TableError
 
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"

@@ -11,9 +11,9 @@ from .outputs import print_bytes
 if TYPE_CHECKING:
     import numpy as np
 
-    from ..apps.kmeans.cells import Cells
-    from ..apps.kmeans.nearest import Points
-    from ..apps.kmeans.stream import Stream
+    from lp.apps.kmeans.stream import Stream
+    from lp.neighbors.cells import Cells
+    from lp.neighbors.centres import Points
 
 type Place = Callable[[np.ndarray], Points]  # puts a batch on the device
 
@@ -53,10 +53,10 @@ def register(commands: options.Commands) -> None:
 
 
 def _cluster(args: argparse.Namespace) -> None:
-    from ..apps.kmeans import feeding
-    from ..apps.kmeans.stream import Stream
-    from ..kernels.compiler import announce_compiling
-    from ..kernels.operator import threads_for
+    from lp.apps.kmeans import feeding
+    from lp.apps.kmeans.stream import Stream
+    from lp.runtime.compiler import announce_compiling
+    from lp.runtime.options import threads_for
 
     sketch_size = args.sketch_size
     if sketch_size and sketch_size.isdecimal():
@@ -86,8 +86,8 @@ def _cluster(args: argparse.Namespace) -> None:
 def _read(
     args: argparse.Namespace, file: IO[bytes], tell: Callable[[str], None] = say
 ) -> Iterator[np.ndarray]:
-    from ..apps.kmeans import reading
-    from ..tables import Hints
+    from lp.apps.kmeans import reading
+    from lp.tables import Hints
 
     hints = Hints(encoding=args.encoding, header=args.header)
     return reading.batches(file, args.batch_size, tell, args.features, args.decimal, hints)
@@ -96,7 +96,7 @@ def _read(
 def _in_memory(args: argparse.Namespace, file: IO[bytes], stream: Stream, place: Place) -> Cells:
     import numpy as np
 
-    from ..apps.kmeans.lloyd import lloyd
+    from lp.apps.kmeans.lloyd import lloyd
 
     points = place(np.vstack(list(_read(args, file))))
     clusters, labels, _ = lloyd(points, args.clusters, stream.generator)
@@ -109,7 +109,7 @@ def _in_two_passes(
 ) -> Cells:
     import numpy as np
 
-    from ..apps.kmeans import feeding
+    from lp.apps.kmeans import feeding
 
     if not file.seekable():
         raise ValueError("--two-pass needs a file: a pipe cannot be read twice")

@@ -79,7 +79,7 @@ def _write_vectors(vectors: np.ndarray, write: outputs.Write) -> None:
 
 
 def _by_lsa(args: argparse.Namespace) -> Iterator[_Batch]:
-    from ..apps.text import lsa
+    from lp.apps.text import lsa
 
     if misplaced := options.given(args, (*_TRAINING, "save_words")):
         raise ValueError(f"{flag(misplaced[0])} needs --method word2vec")
@@ -89,7 +89,7 @@ def _by_lsa(args: argparse.Namespace) -> Iterator[_Batch]:
 
 def _by_word2vec(args: argparse.Namespace) -> Iterator[_Batch]:
     """The texts wait on disk between training and their turn to be printed."""
-    from ..apps.word2vec import Word2Vec
+    from lp.apps.word2vec import Word2Vec
 
     names = options.given(args, (*_TRAINING, "dimensions", "random_state", "n_jobs"))
     model = Word2Vec(**{name: getattr(args, name) for name in names})
@@ -114,7 +114,7 @@ def _by_word2vec(args: argparse.Namespace) -> Iterator[_Batch]:
 
 def _sentences(blocks: Iterable[inputs.Texts], spool: IO[str]) -> Iterator[list[str]]:
     """Each text's words. They also go to `spool`, after the number of their row."""
-    from ..apps.text import words
+    from lp.apps.text import words
 
     for texts in blocks:
         for line, text in zip(texts.table.lines, texts.cells(), strict=True):

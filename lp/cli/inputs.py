@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from .messages import say
 
 if TYPE_CHECKING:
-    from ..tables import Labels, Table
+    from lp.tables import Labels, Table
 
 
 class Texts(NamedTuple):
@@ -43,7 +43,7 @@ def read_table(
     args: argparse.Namespace, names: Sequence[str] = (), inner: str | None = None
 ) -> Table:
     """`names` and `inner` are as in `tables.Hints`."""
-    from .. import tables
+    from lp import tables
 
     hints = tables.Hints(
         sheet=args.sheet,
@@ -61,7 +61,7 @@ def read_table(
 
 def holds_lines(args: argparse.Namespace) -> bool:
     """Whether the file has one text a line, and is no table."""
-    from .. import tables
+    from lp import tables
 
     if args.text_column is not None or args.header:
         return False
@@ -70,7 +70,7 @@ def holds_lines(args: argparse.Namespace) -> bool:
 
 def text_blocks(args: argparse.Namespace) -> Iterator[Texts]:
     """A table's texts all at once, or a file of lines a block at a time."""
-    from .. import tables
+    from lp import tables
 
     if not holds_lines(args):
         yield read_text_table(args)
@@ -84,7 +84,7 @@ def text_blocks(args: argparse.Namespace) -> Iterator[Texts]:
 
 
 def _refuse_header(line: str) -> None:
-    from .. import tables
+    from lp import tables
 
     cells = [cell.strip('"') for cell in re.split(r"[,;\t]", line)]
     names = [cell for cell in cells if tables.fold(cell) in tables.TEXT_NAMES]
@@ -108,7 +108,7 @@ def read_texts(args: argparse.Namespace) -> Texts:
 
 
 def read_text_table(args: argparse.Namespace) -> Texts:
-    from .. import tables
+    from lp import tables
 
     names = [args.text_column] if args.text_column else tables.TEXT_NAMES
     table = read_table(args, names, inner=" ")
@@ -116,8 +116,8 @@ def read_text_table(args: argparse.Namespace) -> Texts:
 
 
 def read_labels(args: argparse.Namespace, table: Table, text_column: int | None = None) -> Labels:
-    from .. import tables
-    from ..tables.spellings import label_key
+    from lp import tables
+    from lp.tables.spellings import label_key
 
     labels = tables.labels(table, args.label_column, args.unlabeled)
     name = table.name(labels.column)

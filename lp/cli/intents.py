@@ -8,9 +8,9 @@ from . import inputs, options, outputs
 from .messages import say
 
 if TYPE_CHECKING:
-    from ..apps.intents import Labeller
-    from ..apps.intents.labeller import Answer
-    from ..tables import Table
+    from lp.apps.intents import Labeller
+    from lp.apps.intents.labeller import Answer
+    from lp.tables import Table
 
 NONE = "none of these"
 _SHOWN_TOPICS = 20
@@ -68,7 +68,7 @@ def register(commands: options.Commands) -> None:
 def _train(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from ..apps.intents import Labeller, encoders
+    from lp.apps.intents import Labeller, encoders
 
     outputs.check_targets(args.file, args.output)
     if Path(args.model).is_file():
@@ -97,7 +97,7 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _labelled_table(table: Table, model: Labeller) -> bytes:
-    from .. import tables
+    from lp import tables
 
     predicted = [label or "" for label in model.transduction_]
     topics = [model.topics_[number].name if number >= 0 else "" for number in model.topic_numbers_]
@@ -105,8 +105,8 @@ def _labelled_table(table: Table, model: Labeller) -> bytes:
 
 
 def _classify(args: argparse.Namespace) -> None:
-    from .. import tables
-    from ..apps.intents import Labeller
+    from lp import tables
+    from lp.apps.intents import Labeller
 
     outputs.check_targets(args.file, args.output)
     model = Labeller.load(args.model, args.encoder)

@@ -15,7 +15,7 @@ from .messages import flag, say
 if TYPE_CHECKING:
     import numpy as np
 
-    from ..tables import Labels, Table
+    from lp.tables import Labels, Table
 
 _TEXT_DIMENSIONS = 400
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -141,7 +141,7 @@ def _label(args: argparse.Namespace) -> None:
 def _read_numbers(args: argparse.Namespace) -> _Task:
     import numpy as np
 
-    from .. import tables
+    from lp import tables
 
     table = inputs.read_table(args)
     labels = inputs.read_labels(args, table)
@@ -152,7 +152,7 @@ def _read_numbers(args: argparse.Namespace) -> _Task:
 
 
 def _read_texts(args: argparse.Namespace) -> _Task:
-    from ..apps.text import lsa
+    from lp.apps.text import lsa
 
     texts = inputs.read_text_table(args)
     labels = inputs.read_labels(args, texts.table, texts.column)
@@ -169,7 +169,7 @@ def _read_texts(args: argparse.Namespace) -> _Task:
 
 
 def _label_texts(args: argparse.Namespace, task: _Task) -> _Answer:
-    from ..apps.text_labels import TextLabeller
+    from lp.apps.text_labels import TextLabeller
 
     if chosen := options.given(args, _METHOD_OPTIONS):
         say(f"Method: propagation alone, because of {flag(chosen[0])}.")
@@ -183,7 +183,7 @@ def _label_texts(args: argparse.Namespace, task: _Task) -> _Answer:
 
 
 def _propagate(args: argparse.Namespace, task: _Task) -> _Answer:
-    from .. import LabelPropagation, LabelSpreading, UnreachedWarning
+    from lp import LabelPropagation, LabelSpreading, UnreachedWarning
 
     model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
     names = options.given(args, (*_ESTIMATOR_OPTIONS, "random_state", "n_jobs"))
@@ -205,7 +205,7 @@ def _propagate(args: argparse.Namespace, task: _Task) -> _Answer:
 
 
 def _labelled_table(task: _Task, answer: _Answer) -> bytes:
-    from .. import tables
+    from lp import tables
 
     # A row with no point keeps any label that it was given.
     codes = task.labels.codes.copy()
@@ -218,8 +218,8 @@ def _labelled_table(task: _Task, answer: _Answer) -> bytes:
 
 
 def _plot(task: _Task, answer: _Answer, suffix: str) -> bytes:
-    from ..report.regions import labelled_table
-    from ..tables.scaling import extreme_values
+    from lp.tables.scaling import extreme_values
+    from lp.viz.regions import labelled_table
 
     shown = ~extreme_values(task.X).any(axis=1)
     if shown.sum() < 2:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from ..files import replacing
+from lp.runtime.files import replacing
 
 type Write = Callable[[bytes], None]
 

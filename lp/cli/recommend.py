@@ -9,8 +9,8 @@ from . import inputs, options, outputs
 from .messages import say
 
 if TYPE_CHECKING:
-    from ..apps.slim import SLIM
-    from ..apps.slim.ratings import Ratings
+    from lp.apps.slim import SLIM
+    from lp.apps.slim.ratings import Ratings
 
 _HEADER = ("user", "rank", "item", "score", "source")
 _USERS_A_WRITE = 1000
@@ -41,8 +41,8 @@ def register(commands: options.Commands) -> None:
 
 
 def _recommend(args: argparse.Namespace) -> None:
-    from .. import tables
-    from ..apps.slim import SLIM
+    from lp import tables
+    from lp.apps.slim import SLIM
 
     outputs.check_targets(args.file, args.output)
     ratings = _read_ratings(args)
@@ -56,7 +56,7 @@ def _recommend(args: argparse.Namespace) -> None:
 
 
 def _read_ratings(args: argparse.Namespace) -> Ratings:
-    from ..apps.slim import ratings
+    from lp.apps.slim import ratings
 
     names = (args.user_column, args.item_column, args.rating_column)
     table = inputs.read_table(args, [*filter(None, names), *ratings.NAMES])

@@ -8,7 +8,7 @@ from .messages import say
 from .outputs import print_bytes
 
 if TYPE_CHECKING:
-    from ..tables import Table
+    from lp.tables import Table
 
 _TRUTH = ("truth", "true", "actual", "y_true", "true_label", "gold", "label", "labels", "class")
 _PREDICTED = ("predicted", "predicted_label", "prediction", "pred", "y_pred")
@@ -38,7 +38,7 @@ def register(commands: options.Commands) -> None:
 
 
 def _score(args: argparse.Namespace) -> None:
-    from .. import metrics
+    from lp import metrics
 
     given = [name for name in (args.truth, args.predicted) if name]
     usual = [name for name in _TRUTH + _PREDICTED if name != "true"]  # that is also a label
@@ -60,7 +60,7 @@ def _score(args: argparse.Namespace) -> None:
 
 
 def _find_columns(args: argparse.Namespace, table: Table, names: list[str]) -> tuple[int, int]:
-    from .. import tables
+    from lp import tables
 
     by_order = len(table.header) == 2 and not tables.named(table, names)
     truth = tables.choose(table, args.truth, _TRUTH, "--truth", 0 if by_order else None)
@@ -80,7 +80,7 @@ def _find_columns(args: argparse.Namespace, table: Table, names: list[str]) -> t
 
 
 def _read_sides(args: argparse.Namespace, table: Table, truth: int, predicted: int) -> _Sides:
-    from ..tables import spellings
+    from lp.tables import spellings
 
     true_parts = _parts(table.column(truth), args.split)
     predicted_parts = _parts(table.column(predicted), args.split)
@@ -109,7 +109,7 @@ def _read_sides(args: argparse.Namespace, table: Table, truth: int, predicted: i
 
 def _parts(cells: list[str], mark: str | None) -> dict[str, list[str]]:
     """The labels in each distinct cell."""
-    from ..tables import TableError
+    from lp.tables import TableError
 
     distinct = dict.fromkeys(cells)
     lists = [cell for cell in distinct if set(cell) & set("|;,")]

@@ -30,10 +30,10 @@ def register(commands: options.Commands) -> None:
 
 
 def _serve(args: argparse.Namespace) -> None:
-    from ..extras import require
+    from lp.runtime.extras import require
 
     require("serve", "serve", *_MODULES)
-    from ..apps.service.guard import is_loopback
+    from lp.apps.service.guard import is_loopback
 
     token = os.environ.get("LP_TOKEN") or None
     if token is None and not is_loopback(args.host):
@@ -47,8 +47,8 @@ def _serve(args: argparse.Namespace) -> None:
 
     import uvicorn
 
-    from ..apps.intents import encoders
-    from ..apps.service import api, store
+    from lp.apps.intents import encoders
+    from lp.apps.service import api, store
 
     encoder = args.encoder or encoders.DEFAULT
     encoders.Encoder.new(encoder)  # a missing one should stop the start, and not a request

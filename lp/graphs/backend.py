@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..arrays import Seed
-from ..progress import Progress
+from lp.neighbors.brute_force import Nearest
+from lp.neighbors.search import Neighbors
+from lp.runtime.arrays import Seed
+from lp.runtime.progress import Progress
+
 from .base import Graph
-from .brute_force import Nearest
-from .neighbors import Neighbors
 
 
 class Demands(NamedTuple):

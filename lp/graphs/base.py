@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import passes
-from ..kernels.machine import fits_in_memory
-from ..kernels.operator import Operator
-from ..progress import Progress
+from lp.gemm.operator import Operator
+from lp.operators import passes
+from lp.runtime.machine import fits_in_memory
+from lp.runtime.progress import Progress
 
 
 class Graph:

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from ..kernels import prepare
-from ..kernels.machine import fits_in_memory
-from ..kernels.microkernel import round_up
-from ..kernels.operator import Operator
-from ..kernels.symmetric import from_matrix
+from lp.gemm.microkernel import round_up
+from lp.gemm.operator import Operator
+from lp.operators.dense import Dense
+from lp.operators.symmetric import from_matrix
+from lp.runtime.machine import fits_in_memory
+
 from .base import Graph
 from .knn import PLAIN_NEIGHBORS, symmetric_graph
 
@@ -24,9 +25,9 @@ class DenseGraph(Graph):
     def _operator(self) -> Operator:
         if not fits_in_memory(self.W.nbytes):
             return self.W
-        if self.symmetric:  # perhaps only to rounding, which `prepare` would refuse
+        if self.symmetric:
             return from_matrix(self.W, self.threads)
-        return prepare(self.W, "blocked", self.threads)
+        return Dense(self.W, self.threads)
 
     def operator(self, complete: bool = False) -> Operator:
         return self._operator

@@ -4,11 +4,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph
 
-from ..arrays import Matrix
-from ..kernels.machine import require_memory
+from lp.neighbors.brute_force import Nearest
+from lp.runtime.arrays import Matrix
+from lp.runtime.machine import require_memory
+
 from .backend import Demands, Run
 from .base import Graph
-from .brute_force import Nearest
 from .geometry import Geometry, in_batches, relative_weights, split
 from .given import checked_matrix, given_graph
 from .space import row_maxima

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Matrix
+from lp.neighbors.brute_force import Nearest
+from lp.runtime.arrays import Matrix
+
 from .backend import Demands, Run
 from .base import Graph
-from .brute_force import Nearest
 
 WEIGHTS_AT_ONCE = 1 << 23  # which bounds the memory of predicting
 

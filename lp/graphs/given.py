@@ -4,10 +4,11 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigvalsh
 
-from ..arrays import Matrix, MatrixLike
-from ..kernels import is_symmetric
-from ..kernels.centring import spread_rows
-from ..kernels.machine import require_memory
+from lp.gemm.centring import spread_rows
+from lp.operators.dense import is_symmetric
+from lp.runtime.arrays import Matrix, MatrixLike
+from lp.runtime.machine import require_memory
+
 from .dense import DenseGraph
 from .space import first_entry
 from .sparse import SparseGraph

@@ -10,12 +10,13 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Matrix, MatrixLike
-from ..kernels.machine import require_memory
+from lp.neighbors.brute_force import Nearest
+from lp.runtime.arrays import Matrix, MatrixLike
+from lp.runtime.machine import require_memory
+
 from . import knn
 from .backend import Demands, Run
 from .base import Graph
-from .brute_force import Nearest
 from .geometry import Geometry, in_batches, relative_weights
 from .given import checked_matrix, given_graph, refuse_distances
 from .space import largest_value

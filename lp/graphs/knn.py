@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from ..kernels.compiler import jit
-from ..kernels.threads import claim, run_tasks
-from .brute_force import Nearest
+from lp.neighbors.brute_force import Nearest
+from lp.runtime.compiler import jit
+from lp.runtime.threads import claim, run_tasks
 
 PLAIN_NEIGHBORS = 10
 AUTO_NEIGHBORS = 15

@@ -3,20 +3,21 @@
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
-from ..arrays import Matrix
-from ..kernels.machine import require_memory
-from ..kernels.matrix_free import weighted_sums
-from ..kernels.rbf import TILE
-from ..kernels.threads import map_tasks
+from lp.gemm.rbf_tiles import TILE
+from lp.neighbors.brute_force import Nearest
+from lp.neighbors.search import Neighbors
+from lp.neighbors.spatial import bisect
+from lp.operators.matrix_free import weighted_sums
+from lp.runtime.arrays import Matrix
+from lp.runtime.machine import require_memory
+from lp.runtime.threads import map_tasks
+
 from .backend import Demands, Run
 from .base import Graph
-from .brute_force import Nearest
 from .geometry import Geometry, in_batches, relative_weights, split
 from .given import given_graph
-from .neighbors import Neighbors
 from .rbf import RbfGraph
 from .space import Space, distinct_rows
-from .spatial import bisect
 
 _SORTED_ABOVE = 2000  # points; from here on it pays to keep neighbours close in memory
 _COPY_BYTES = 1 << 24

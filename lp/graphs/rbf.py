@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels.matrix_free import RbfTiles
-from ..kernels.operator import Operator
-from ..kernels.rbf import TILE, point_blocks
-from ..kernels.symmetric import Symmetric
-from ..kernels.weights import padded_weights
+from lp.gemm.operator import Operator
+from lp.gemm.rbf_tiles import TILE, padded_weights, point_blocks
+from lp.neighbors.spatial import bisect, cover
+from lp.operators.matrix_free import RbfTiles
+from lp.operators.symmetric import Symmetric
+
 from .base import Graph, with_fixed_last
-from .spatial import bisect, cover
 
 _LOW_DIMENSION = 8
 _GROUP_RADIUS = 0.5  # in bandwidths: F is nearly constant over such a group
@@ -76,4 +76,6 @@ class RbfGraph(Graph):
 
     def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
         X = self.X[order]
-        return padded_weights(point_blocks(X, X, self.gamma), count, width, True, self.threads)
+        return padded_weights(
+            point_blocks(X, X, self.gamma), count, width, self.threads, upper=True
+        )

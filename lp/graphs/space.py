@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from ..arrays import Matrix
-from ..kernels.centring import spread_rows
+from lp.gemm.centring import spread_rows
+from lp.runtime.arrays import Matrix
 
 _NARROW = 256  # sparse data with no more features than this is quicker dense
 _FEW_FEATURES = 16  # up to here, float32 saves no time

@@ -6,10 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph
 
-from ..arrays import Matrix
-from ..kernels.compiler import jit
-from ..kernels.operator import Operator
-from ..kernels.sparse import Sparse
+from lp.gemm.operator import Operator
+from lp.operators.sparse import Sparse
+from lp.runtime.arrays import Matrix
+from lp.runtime.compiler import jit
+
 from .base import Graph, with_fixed_last
 
 

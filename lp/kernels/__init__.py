@@ -1,25 +1,32 @@
-"""Equation (1) as a matrix product, one rung of the ladder for each idea."""
+"""Equation (1) as a matrix product. The rungs of the ladder are in reading order, one idea each.
 
-from typing import Any
+`prepare` stands above the rungs and the operators, and gives either.
+"""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .blas import Blas
-from .blocked import Blocked, MicroKernel
-from .cache_blocks import CacheBlocks
-from .compiled import Compiled
-from .machine import require_memory
-from .numpy_rows import NumpyRows
-from .operator import Kernel, Stored, positive_integer, thread_count
-from .packed import Packed
-from .parallel import Threads
-from .processes import Processes
-from .python_loops import PythonLoops
-from .symmetric import from_matrix
+from lp.gemm.operator import Kernel
+from lp.operators.dense import is_symmetric
+from lp.operators.symmetric import from_matrix
+from lp.runtime.machine import cores, require_memory
+from lp.runtime.options import positive_integer
+
+from .rung import Rung
+from .rung1_python_loops import PythonLoops
+from .rung2a_numpy_rows import NumpyRows
+from .rung2b_blas import Blas
+from .rung3_compiled import Compiled
+from .rung4a_threads import Threads
+from .rung4b_processes import Processes
+from .rung5a_cache_blocks import CacheBlocks
+from .rung5b_packed import Packed
+from .rung5c_microkernel import MicroKernel
+from .rung5d_blocked import Blocked
 
 __all__ = ["BACKENDS", "prepare"]
 
-_RUNGS: dict[str, type[Stored]] = {
+_RUNGS: dict[str, type[Rung]] = {
     "python": PythonLoops,
     "numpy_rows": NumpyRows,
     "blas": Blas,
@@ -35,10 +42,10 @@ BACKENDS = tuple(_RUNGS)
 
 
 def prepare(
-    M: Any,
+    M: ArrayLike,
     backend: str = "blocked",
     threads: int | None = None,
-    symmetric: bool = False,
+    symmetric: bool = False,  # noqa: FBT001, FBT002  (public, so it may come by position)
     block_size: int | None = None,
     rows_per_task: int | None = None,
 ) -> Kernel:
@@ -54,30 +61,19 @@ def prepare(
     M = np.asarray(M)
     if M.ndim != 2 or M.dtype.kind not in "biuf":
         raise ValueError(f"M must be a dense 2-D array of real numbers, not {M.ndim}-D {M.dtype}")
-    threads = thread_count(threads)
-    options = {"block_size": block_size, "rows_per_task": rows_per_task}
-    options = {name: v if v is None else positive_integer(name, v) for name, v in options.items()}
     M = np.ascontiguousarray(M, np.float32 if M.dtype == np.float32 else np.float64)
+    threads = _optional_count("threads", threads) or cores()
+    block_size = _optional_count("block_size", block_size)
+    rows_per_task = _optional_count("rows_per_task", rows_per_task)
     if symmetric and not is_symmetric(M, rtol=100 * np.finfo(M.dtype).eps):
         raise ValueError("symmetric=True, but M does not equal its transpose")
-    if issubclass(_RUNGS[backend], Packed):
-        require_memory(M.nbytes / (1 + symmetric), "Packing M", 'backend="blas" makes no copy.')
-    if symmetric and backend == "blocked":
-        if block_size or rows_per_task:
-            raise ValueError(
-                "the symmetric kernel has fixed tiles: omit block_size and rows_per_task"
-            )
-        return from_matrix(M, threads)
-    return _RUNGS[backend](M, threads, **options)
+    if not (symmetric and backend == "blocked"):
+        return _RUNGS[backend](M, threads, block_size, rows_per_task)
+    if block_size or rows_per_task:
+        raise ValueError("the symmetric kernel has fixed tiles: omit block_size and rows_per_task")
+    require_memory(M.nbytes / 2, "Packing M", 'backend="blas" makes no copy.')
+    return from_matrix(M, threads)
 
 
-def is_symmetric(M: np.ndarray, rtol: float = 0.0) -> bool:
-    """Whether M equals its transpose, compared block by block to stay in cache."""
-    if M.shape[0] != M.shape[1]:
-        return False
-    for i in range(0, len(M), 192):
-        for j in range(i, len(M), 192):
-            upper, lower = M[i : i + 192, j : j + 192], M[j : j + 192, i : i + 192].T
-            if not (np.array_equal(upper, lower) or np.allclose(upper, lower, rtol, atol=0)):
-                return False
-    return True
+def _optional_count(name: str, value: int | None) -> int | None:
+    return None if value is None else positive_integer(name, value)

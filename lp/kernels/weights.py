@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from . import tuning
-from .compiler import jit
-from .microkernel import STREAMS, aligned_zeros, round_up
-from .rbf import TILE, PointBlocks, fill_graph_tile, point_blocks
-from .threads import claim, run_tasks
+from lp.gemm import tuning
+from lp.gemm.rbf_tiles import padded_weights, point_blocks
+from lp.runtime.compiler import jit
+from lp.runtime.threads import claim, run_tasks
+
+from .rung1_python_loops import Rows
 
 
-def weight_rows(X: Any, gamma: float, W: Any, first: int, last: int) -> None:
+def weight_rows(X: Rows, gamma: float, W: Rows, first: int, last: int) -> None:
     for i in range(first, last):
         for j in range(len(X)):
             squared = 0.0
@@ -31,17 +31,6 @@ def _row_tasks(queue: np.ndarray, X: np.ndarray, gamma: float, W: np.ndarray, ro
     while task >= 0:
         _compiled_rows(X, gamma, W, task * rows, min((task + 1) * rows, len(X)))
         task = claim(queue)
-
-
-@jit
-def _tile_tasks(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: bool) -> None:
-    stride = W.shape[1]
-    row = claim(queue)
-    while row >= 0:
-        for column in range(row if upper else 0, len(points.right)):
-            at = (row * stride + column) * TILE
-            fill_graph_tile(points, row, column, W.reshape(-1), at, STREAMS * stride, stride)
-        row = claim(queue)
 
 
 def python_loops(X: np.ndarray, gamma: float, threads: int) -> np.ndarray:
@@ -65,23 +54,10 @@ def parallel_loops(X: np.ndarray, gamma: float, threads: int) -> np.ndarray:
     return W
 
 
-def padded_weights(
-    points: PointBlocks, rows: int, columns: int, upper: bool, threads: int
-) -> np.ndarray:
-    """The first `rows` rows of W, or their upper tiles, in an array at least `columns` wide."""
-    # An odd number of cache lines in a row spreads a column over all cache sets.
-    shape = round_up(rows, TILE), round_up(max(columns, len(points.right) * TILE), 16) + 8
-    W = aligned_zeros(shape[0] * shape[1], float).reshape(shape)
-    work = W.size * (20 + points.left.shape[1]) / (1 + upper)
-    threads = tuning.useful_threads(work, threads)
-    run_tasks(_tile_tasks, len(W) // TILE, threads, points, W, upper, long=work > tuning.LONG_WORK)
-    return W
-
-
 def blocked_gemm(X: np.ndarray, gamma: float, threads: int) -> np.ndarray:
     """Distances as |x|^2 - 2 x.y + |y|^2 on the micro-kernel, then a vectorized exp."""
     points = point_blocks(X, X, gamma, by_gemm=True)
-    return padded_weights(points, len(X), len(X), False, threads)[: len(X), : len(X)]
+    return padded_weights(points, len(X), len(X), threads, upper=False)[: len(X), : len(X)]
 
 
 RUNGS: dict[str, Callable[[np.ndarray, float, int], np.ndarray]] = {

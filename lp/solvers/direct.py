@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from ..graphs.base import Graph
-from ..graphs.dense import DenseGraph
-from ..graphs.sparse import SparseGraph
-from ..kernels.compiler import jit
-from ..kernels.machine import require_memory
-from ..kernels.microkernel import round_up
-from ..progress import Progress
+from lp.gemm.microkernel import round_up
+from lp.graphs.base import Graph
+from lp.graphs.dense import DenseGraph
+from lp.graphs.sparse import SparseGraph
+from lp.runtime.compiler import jit
+from lp.runtime.machine import require_memory
+from lp.runtime.progress import Progress
+
 from . import multifrontal
 from .dissection import dissect
 from .elimination import HEIGHT, eliminate, substitute

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..graphs.spatial import bisect
-from ..kernels.compiler import jit
+from lp.neighbors.spatial import bisect
+from lp.runtime.compiler import jit
 
 _LEAF_SIZE = 32
 

@@ -14,12 +14,12 @@ of the diagonal is used. A directed graph also carries its transpose, as `mirror
 
 import numpy as np
 
-from ..kernels import tuning
-from ..kernels.compiler import inlined, jit
-from ..kernels.floats import FLUSH, swap_mode
-from ..kernels.microkernel import STREAMS, TILE_WIDTH, outer_tile, panel_height
-from ..kernels.threads import claim, run_tasks
-from ..progress import Progress
+from lp.gemm import tuning
+from lp.gemm.microkernel import STREAMS, TILE_WIDTH, outer_tile, panel_height
+from lp.runtime.compiler import inlined, jit
+from lp.runtime.floats import FLUSH, swap_mode
+from lp.runtime.progress import Progress
+from lp.runtime.threads import claim, run_tasks
 
 HEIGHT = panel_height(float)
 BLOCK = 96  # pivots eliminated together: the depth of each GEMM update

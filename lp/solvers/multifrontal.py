@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..kernels.compiler import jit
-from ..kernels.threads import map_tasks
-from ..progress import Progress
+from lp.runtime.compiler import jit
+from lp.runtime.progress import Progress
+from lp.runtime.threads import map_tasks
+
 from .dissection import Dissection
 from .elimination import HEIGHT, eliminate, eliminate_alone, substitute
 

@@ -12,10 +12,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from ..graphs.base import Graph
-from ..graphs.sparse import SparseGraph
-from ..kernels.blas_limits import blas_threads
-from ..kernels.operator import Operator
+from lp.gemm.operator import Operator
+from lp.graphs.base import Graph
+from lp.graphs.sparse import SparseGraph
+from lp.runtime.blas_limits import blas_threads
 
 _LARGEST_SPARSE_INVERSE = 800
 _SAFETY = 1e-11  # of the degree, added so that groups with no way out stay invertible

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..graphs.base import Graph
+from lp.graphs.base import Graph
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from ...extras import require
-from ...kernels.threads import map_tasks
-from ...progress import Progress
-from ..text import LSA
+from lp.apps.text import LSA
+from lp.runtime.extras import require
+from lp.runtime.progress import Progress
+from lp.runtime.threads import map_tasks
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ... import files
-from ...extras import require
+from lp.runtime import files
+from lp.runtime.extras import require
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem

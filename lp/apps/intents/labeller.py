@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ...kernels.compiler import announce_compiling
-from ...kernels.operator import positive_integer, threads_for
-from ...labels import Labels, Unlabeled, accuracy, encode, read_labels
-from ...names import check_same_order
-from ..text import checked_texts, top_words
+from lp.apps.text import checked_texts, top_words
+from lp.model.labels import Labels, Unlabeled, accuracy, encode, read_labels
+from lp.model.names import check_same_order
+from lp.runtime.compiler import announce_compiling
+from lp.runtime.options import positive_integer, threads_for
+
 from . import encoders, storage
 from .folders import Place
 from .learning import Classifier, Scores, learn, require_room

@@ -20,14 +20,14 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from ...estimator import LabelSpreading
-from ...graphs.brute_force import shortlist
-from ...graphs.neighbors import Neighbors
-from ...kernels.blas_limits import blas_threads
-from ...kernels.machine import require_memory
-from ...progress import Progress
-from ..kmeans.cells import quantize
-from ..kmeans.nearest import Points
+from lp.model.estimator import LabelSpreading
+from lp.neighbors.brute_force import shortlist
+from lp.neighbors.cells import quantize
+from lp.neighbors.centres import Points
+from lp.neighbors.search import Neighbors
+from lp.runtime.blas_limits import blas_threads
+from lp.runtime.machine import require_memory
+from lp.runtime.progress import Progress
 
 _NEIGHBOURS = 15
 _ALPHA = 0.9  # of label spreading

@@ -10,15 +10,16 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from ... import inputs
-from ...far_rows import far_rows
-from ...graphs.space import largest_value
-from ...kernels.compiler import announce_compiling
-from ...kernels.operator import positive_integer, threads_for
-from .cells import Cells
+from lp.far_rows import far_rows
+from lp.graphs.space import largest_value
+from lp.model import inputs
+from lp.neighbors.cells import Cells
+from lp.neighbors.centres import LARGEST, Points
+from lp.runtime.compiler import announce_compiling
+from lp.runtime.options import positive_integer, threads_for
+
 from .feeding import ahead, placing
 from .lloyd import assign_all, lloyd
-from .nearest import LARGEST, Points
 from .stream import BATCH_SIZE, Stream
 
 _FAR = 1e4  # times a typical row's distance from the middle of the data

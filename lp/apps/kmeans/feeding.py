@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .nearest import Points
+from lp.neighbors.centres import Points
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def placing(device: str, threads: int) -> Iterator[Callable[[np.ndarray], Points
     if device == "cpu":
         yield partial(Points, threads=threads)
         return
-    from ... import backends
+    from lp import backends
 
     with backends.connect(device, None):
         from .gpu import Copier

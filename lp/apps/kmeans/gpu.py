@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...backends.gpu.passes import INTERPRETED, get, put
-from .nearest import Points
+from lp.backends.gpu.passes import INTERPRETED, get, put
+from lp.neighbors.centres import Points
 
 _NUMBERS = 1 << 25  # in one array of scores, which bounds the memory
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ...progress import Progress
+from lp.neighbors.cells import Cells, open_more
+from lp.neighbors.centres import Points
+from lp.runtime.progress import Progress
+
 from . import weighted
-from .cells import Cells, open_more
-from .nearest import Points
 
 _MOST_STEPS = 300
 _SEEDS = 4  # for each cluster

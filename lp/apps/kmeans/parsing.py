@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...kernels.compiler import jit
-from .nearest import LARGEST
+from lp.neighbors.centres import LARGEST
+from lp.runtime.compiler import jit
 
 _TAB, _FEED, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _E = b'\t\n\r "+-0e'
 _TENS = 10.0 ** np.arange(300)

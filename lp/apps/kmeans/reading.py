@@ -8,12 +8,13 @@ from typing import IO
 
 import numpy as np
 
-from ... import tables
-from ...kernels.machine import require_memory
-from ...tables import Hints, Table, TableError, columns, numbers, splitting
-from ...tables.cells import extent, listed
-from ...tables.reading import is_gap
-from .nearest import LARGEST
+from lp import tables
+from lp.neighbors.centres import LARGEST
+from lp.runtime.machine import require_memory
+from lp.tables import Hints, Table, TableError, columns, numbers, splitting
+from lp.tables.cells import extent, listed
+from lp.tables.reading import is_gap
+
 from .parsing import parse
 
 _LINE_END = re.compile(rb"\r\n?|\n")

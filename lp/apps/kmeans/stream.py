@@ -5,11 +5,12 @@ from typing import cast
 
 import numpy as np
 
-from ...kernels.operator import positive_integer
+from lp.neighbors.cells import Cells, draw, far_seeds, open_more
+from lp.neighbors.centres import Points
+from lp.runtime.options import positive_integer
+
 from . import weighted
-from .cells import Cells, draw, far_seeds, open_more
 from .lloyd import lloyd
-from .nearest import Points
 
 METHODS = ("auto", "batches", "sketch", "lloyd")
 BATCH_SIZE = 4096

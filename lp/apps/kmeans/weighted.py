@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.compiler import jit
-from .cells import Cells, open_more
-from .nearest import Points, squared_distance
+from lp.neighbors.cells import Cells, open_more
+from lp.neighbors.centres import Points, squared_distance
+from lp.runtime.compiler import jit
 
 _MOST_PASSES = 100
 _TRIALS = 6  # moves of a whole centre, for each cluster, at an effort of 1

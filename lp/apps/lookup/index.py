@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ...kernels.compiler import announce_compiling
-from ...kernels.operator import positive_integer
+from lp.runtime.compiler import announce_compiling
+from lp.runtime.options import positive_integer
+
 from .database import Database
 from .pivots import AXES, BANDS, MOST_CENTRES, Pivots, band
 from .search import Layout, Search

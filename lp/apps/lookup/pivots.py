@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.machine import cores
-from ..kmeans.cells import quantize
-from ..kmeans.nearest import Points
+from lp.neighbors.cells import quantize
+from lp.neighbors.centres import Points
+from lp.runtime.machine import cores
 
 AXES, MOST_CENTRES = 16, 2048
 BANDS = 160  # of angles. A cell's rows are counted by band, to tell what a range would cost

@@ -11,8 +11,9 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field
 
-from ...tables import spellings
-from ..intents import Answer, DamagedModel, Labeller, Topic
+from lp.apps.intents import Answer, DamagedModel, Labeller, Topic
+from lp.tables import spellings
+
 from .analysis import Analysis, analyse
 from .guard import MOST_BYTES, Guard
 from .store import NAME, Missing, Store

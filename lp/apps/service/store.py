@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from ..intents import Labeller
-from ..intents.folders import Folder
-from ..intents.storage import FILE
+from lp.apps.intents import Labeller
+from lp.apps.intents.folders import Folder
+from lp.apps.intents.storage import FILE
 
 NAME = r"[a-z0-9][a-z0-9_-]{0,63}"  # one case, so that no file system can confuse two names
 _KEPT_LOADED = 8

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.compiler import jit
-from ...kernels.insertion import LANES, insert
-from ...kernels.threads import claim
+from lp.neighbors.insertion import LANES, insert
+from lp.runtime.compiler import jit
+from lp.runtime.threads import claim
 
 _NEWCOMERS = 24  # in one round; a multiple of LANES
 

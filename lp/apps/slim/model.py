@@ -10,13 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from ...graphs.brute_force import Shortlists
-from ...kernels.compiler import announce_compiling, jit
-from ...kernels.insertion import insert
-from ...kernels.machine import available_memory, require_memory
-from ...kernels.operator import positive_integer, threads_for
-from ...kernels.threads import map_tasks, run_tasks
-from ...progress import Progress
+from lp.neighbors.brute_force import Shortlists
+from lp.neighbors.insertion import insert
+from lp.runtime.compiler import announce_compiling, jit
+from lp.runtime.machine import available_memory, require_memory
+from lp.runtime.options import positive_integer, threads_for
+from lp.runtime.progress import Progress
+from lp.runtime.threads import map_tasks, run_tasks
+
 from . import descent, matrix
 
 _MOST_STORED = 1 << 30  # bytes of the Gram matrix: the rows that cost most to make again

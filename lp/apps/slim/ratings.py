@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ... import tables
-from ...tables import Table, TableError, spellings
+from lp import tables
+from lp.tables import Table, TableError, spellings
 
 
 def _column_names(*words: str) -> tuple[str, ...]:

@@ -11,8 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ...kernels.machine import CACHE_LINE
-from ...kernels.vectors import INDEX, Vectors
+from lp.runtime.machine import CACHE_LINE
+from lp.runtime.vectors import INDEX, Vectors
 
 GROUP = 6  # the true word, and the usual five false ones
 ROW_MULTIPLE = CACHE_LINE // 4

@@ -15,13 +15,14 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from ...files import replacing
-from ...kernels.compiler import announce_compiling, jit
-from ...kernels.machine import require_memory
-from ...kernels.microkernel import aligned_zeros, round_up
-from ...kernels.operator import positive_integer, threads_for
-from ...kernels.threads import map_tasks
-from ...progress import Progress
+from lp.gemm.microkernel import aligned_zeros, round_up
+from lp.runtime.compiler import announce_compiling, jit
+from lp.runtime.files import replacing
+from lp.runtime.machine import require_memory
+from lp.runtime.options import positive_integer, threads_for
+from lp.runtime.progress import Progress
+from lp.runtime.threads import map_tasks
+
 from . import training
 from .arithmetic import ROW_MULTIPLE
 from .corpus import Corpus, listed

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.compiler import jit
+from lp.runtime.compiler import jit
 
 _HALF, _LOW = np.uint64(32), np.uint64(2**32 - 1)
 

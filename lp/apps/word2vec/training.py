@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.compiler import jit
-from ...kernels.floats import decay
+from lp.runtime.compiler import jit
+from lp.runtime.floats import decay
+
 from .arithmetic import GROUP, learn, mix_rows, prefetch_row, score
 from .sampling import draw, random_bits, uniform
 

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 import torch
 
-from ...graphs.backend import Backend, Demands, Run
-from ...graphs.base import Graph
-from ...graphs.brute_force import Nearest
-from ...graphs.dense import DenseGraph
-from ...graphs.neighbors import Neighbors, without_self
-from ...graphs.rbf import RbfGraph
-from ...graphs.sparse import SparseGraph
+from lp.graphs.backend import Backend, Demands, Run
+from lp.graphs.base import Graph
+from lp.graphs.dense import DenseGraph
+from lp.graphs.rbf import RbfGraph
+from lp.graphs.sparse import SparseGraph
+from lp.neighbors.brute_force import Nearest
+from lp.neighbors.search import Neighbors, without_self
+
 from . import graphs, passes
 from .search import nearest
 

@@ -7,8 +7,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from ...kernels.microkernel import round_up
-from ...kernels.rbf import from_blocks, point_blocks
+from lp.gemm.microkernel import round_up
+from lp.gemm.rbf_tiles import from_blocks, point_blocks
+
 from . import kernels
 from .kernels import BLOCK, DEPTH, TILE
 from .passes import DeviceOperator, get, put

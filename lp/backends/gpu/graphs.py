@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...graphs.base import with_fixed_last
-from ...graphs.dense import DenseGraph
-from ...graphs.rbf import RbfGraph
-from ...graphs.sparse import SparseGraph
-from ...graphs.spatial import bisect
-from ...kernels.matrix_free import reach
-from ...kernels.operator import Operator
-from ...kernels.rbf import box_gaps, boxes
+from lp.gemm.operator import Operator
+from lp.gemm.rbf_tiles import box_gaps, boxes
+from lp.graphs.base import with_fixed_last
+from lp.graphs.dense import DenseGraph
+from lp.graphs.rbf import RbfGraph
+from lp.graphs.sparse import SparseGraph
+from lp.neighbors.spatial import bisect
+from lp.operators.matrix_free import reach
+
 from . import passes
 from .fused import Fused, Points, sum_by_group
 from .kernels import BLOCK

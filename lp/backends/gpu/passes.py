@@ -1,4 +1,4 @@
-"""`lp.kernels.passes` on the GPU. Only a few numbers for each column come back in a step."""
+"""`lp.operators.passes` on the GPU. Only a few numbers for each column come back in a step."""
 
 from typing import Any
 

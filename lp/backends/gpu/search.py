@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...arrays import Matrix
-from ...graphs.brute_force import Nearest, without_cancellation
-from ...graphs.spatial import bisect
-from ...kernels.centring import robust_centre
-from ...kernels.rbf import box_gaps, boxes
-from ...progress import Progress
+from lp.gemm.centring import robust_centre
+from lp.gemm.rbf_tiles import box_gaps, boxes
+from lp.neighbors.brute_force import Nearest, without_cancellation
+from lp.neighbors.spatial import bisect
+from lp.runtime.arrays import Matrix
+from lp.runtime.progress import Progress
+
 from .passes import get, put
 
 _QUERIES = 2048

@@ -1,0 +1,1 @@
+"""The micro-kernel, packing and tiles that the ladder and the operators share."""

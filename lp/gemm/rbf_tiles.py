@@ -1,0 +1,169 @@
+"""Tiles of RBF weights, exp(-gamma |x - y|^2), made while they are in cache."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lp.runtime.compiler import inlined, jit
+from lp.runtime.floats import decay
+from lp.runtime.threads import claim
+
+from . import tuning
+from .centring import robust_centre
+from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, aligned_zeros, outer_tile, round_up
+
+# A multiple of every register tile; a tile and its prefetched successor fit a 256 KiB L2.
+TILE = 96
+# Up to here, subtracting coordinates is as quick as a GEMM, and it cannot cancel.
+_FEW_FEATURES = 6
+_WEIGHT_ERROR = 1e-12
+_FARTHEST = 1e15  # in bandwidths; float32 can still sum such squares
+
+
+def to_blocks(A: np.ndarray, dtype: Any) -> np.ndarray:
+    """blocks[b, c, i] = A[b * TILE + i, c], padded by zeros."""
+    whole, rest = divmod(len(A), TILE)
+    count, columns = whole + (rest > 0), A.shape[1]
+    blocks = aligned_zeros(count * columns * TILE, dtype).reshape(count, columns, TILE)
+    blocks[:whole] = A[: whole * TILE].reshape(whole, TILE, columns).transpose(0, 2, 1)
+    blocks[whole:, :, :rest] = A[whole * TILE :].T
+    return blocks
+
+
+def from_blocks(blocks: np.ndarray, rows: int) -> np.ndarray:
+    return np.ascontiguousarray(blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:rows])
+
+
+class PointBlocks(NamedTuple):
+    """Two sets of points in blocks. A last feature is added to each squared distance."""
+
+    left: np.ndarray
+    right: np.ndarray
+    gamma: float
+    by_gemm: bool
+
+
+def point_blocks(
+    left: np.ndarray,
+    right: np.ndarray,
+    gamma: float,
+    dtype: Any = np.float64,
+    shift: np.ndarray | None = None,
+    by_gemm: bool | None = None,
+) -> PointBlocks:
+    """Prepare the weights exp(-gamma (|left_i - right_k|^2 - shift_k))."""
+    same, less = left is right, 0.0 if shift is None else shift
+    if dtype == np.float32 or by_gemm or left.shape[1] > _FEW_FEATURES:
+        centre = robust_centre(left)
+        near = [(side - centre) * np.sqrt(gamma) for side in (left, right)]
+        near = [np.clip(side, -_FARTHEST, _FARTHEST, out=side) for side in near]
+        if by_gemm is None:  # |x|^2 - 2xy + |y|^2 cancels far from the origin
+            error = np.finfo(float).eps * max(_squares(side).max() for side in near)
+            by_gemm = left.shape[1] > _FEW_FEATURES and error < _WEIGHT_ERROR
+        if by_gemm or dtype == np.float32:
+            (left, right), less, gamma = near, less * gamma, 1.0
+
+    def blocks(side: np.ndarray, less: np.ndarray | float) -> np.ndarray:
+        features = np.empty((len(side), side.shape[1] + 1))
+        features[:, :-1], features[:, -1] = side, (_squares(side) if by_gemm else 0.0) - less
+        return to_blocks(features, dtype)
+
+    first = blocks(left, 0.0)
+    second = first if same and shift is None else blocks(right, less)
+    return PointBlocks(first, second, float(gamma), bool(by_gemm))
+
+
+def _squares(X: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", X, X)
+
+
+@inlined
+def fill_tile(
+    points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
+) -> None:
+    """Write one tile of weights into flat `out`, row i at `at + i // 4 * step + i % 4 * gap`."""
+    left, right = points.left[row], points.right[column]
+    features, height = len(left) - 1, PANEL_BYTES // out.itemsize
+    real = out.dtype.type
+    gamma, factor = real(points.gamma), real(-2 if points.by_gemm else 1)
+    sums = np.empty((TILE_WIDTH, TILE), out.dtype)
+    for first in range(0, TILE, TILE_WIDTH):
+        sums.fill(0)
+        if points.by_gemm:
+            for k in range(0, TILE, height):
+                outer_tile(
+                    (right, k, STREAMS * TILE, TILE),
+                    (left, first, TILE),
+                    (sums, k, TILE),
+                    features,
+                    TILE_WIDTH,
+                    (0, 0),
+                )
+        else:
+            for f in range(features):
+                for j in range(TILE_WIDTH):
+                    x = left[f, first + j]
+                    for k in range(TILE):
+                        sums[j, k] += (right[f, k] - x) * (right[f, k] - x)
+        for j in range(TILE_WIDTH):
+            i = first + j
+            added, start = left[features, i], at + i // STREAMS * step + i % STREAMS * gap
+            weights = out[start : start + TILE]
+            for k in range(TILE):
+                squared = factor * sums[j, k] + added + right[features, k]
+                weights[k] = decay(max(gamma * squared, real(0)))
+
+
+@inlined
+def fill_graph_tile(
+    points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
+) -> None:
+    """As `fill_tile`, for one set of points, of which none is its own neighbour."""
+    fill_tile(points, row, column, out, at, step, gap)
+    if row == column:
+        for i in range(TILE):
+            out[at + i // STREAMS * step + i % STREAMS * gap + i] = 0
+
+
+@jit
+def _tile_tasks(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: int) -> None:
+    stride = W.shape[1]
+    row = claim(queue)
+    while row >= 0:
+        for column in range(row if upper else 0, len(points.right)):
+            at = (row * stride + column) * TILE
+            fill_graph_tile(points, row, column, W.reshape(-1), at, STREAMS * stride, stride)
+        row = claim(queue)
+
+
+def padded_weights(
+    points: PointBlocks, rows: int, columns: int, threads: int, *, upper: bool
+) -> np.ndarray:
+    """The first `rows` rows of W, or their upper tiles, in an array at least `columns` wide."""
+    # An odd number of cache lines in a row spreads a column over all cache sets.
+    shape = round_up(rows, TILE), round_up(max(columns, len(points.right) * TILE), 16) + 8
+    W = aligned_zeros(shape[0] * shape[1], float).reshape(shape)
+    work = W.size * (20 + points.left.shape[1]) / (1 + upper)
+    tuning.run_work(_tile_tasks, len(W) // TILE, work, threads, points, W, upper)
+    return W
+
+
+def boxes(X: np.ndarray, block: int = TILE) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper corner of each block's bounding box."""
+    starts = np.arange(0, len(X), block)
+    return np.minimum.reduceat(X, starts), np.maximum.reduceat(X, starts)
+
+
+@jit
+def box_gaps(
+    low: np.ndarray, high: np.ndarray, other_low: np.ndarray, other_high: np.ndarray
+) -> np.ndarray:
+    """A lower bound on the squared distance between any points of two blocks."""
+    gaps = np.zeros((len(low), len(other_low)))
+    for a in range(len(low)):
+        for b in range(len(other_low)):
+            for f in range(low.shape[1]):
+                gaps[a, b] += (
+                    max(0.0, low[a, f] - other_high[b, f], other_low[b, f] - high[a, f]) ** 2
+                )
+    return gaps

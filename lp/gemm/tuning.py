@@ -1,0 +1,60 @@
+"""Block size and granularity, from the machine's caches and cores."""
+
+from typing import Any
+
+import numpy as np
+
+from lp.runtime.intrinsics import Compiled
+from lp.runtime.machine import caches
+from lp.runtime.threads import run_tasks
+
+from .microkernel import PANEL_BYTES, TILE_WIDTH, panel_height
+
+TASKS_PER_THREAD = 8
+# Waking a thread takes tens of microseconds: about this many multiply-adds on the top rung.
+WORK_PER_THREAD = 1_000_000
+# Fetching an element of M from beyond L2 takes as long as this many multiply-adds.
+FETCH_COST = 3
+# Past this many multiply-adds a call takes long enough for Ctrl-C to feel ignored.
+LONG_WORK = 4e9
+
+
+def block_size(dtype: Any) -> int:
+    """The depth k_c at which a micro-panel of M and one of F share L1, with a way left over.
+
+    After Low, Igual, Smith and Quintana-Ortí 2016: the spare way is for the output tile.
+    """
+    cache = caches()
+    room = cache.l1 - cache.l1 // max(2, cache.l1_ways)
+    depth = room // (PANEL_BYTES + TILE_WIDTH * np.dtype(dtype).itemsize)
+    return max(16, depth // 16 * 16)
+
+
+def filling_sizes(columns: int) -> dict[str, float]:
+    """The block sizes at which float64 operands fill a cache, for an F of this many columns."""
+    return {
+        "Micro-panels fill L1": caches().l1 / (PANEL_BYTES + 8 * TILE_WIDTH),
+        "F's block fills L2": caches().l2 / (8 * columns),
+    }
+
+
+def tiles_per_block(depth: int, dtype: Any) -> int:
+    """Column tiles of F, each `depth` deep, that fill half of L2: n_c / n_r."""
+    return max(1, caches().l2 // 2 // (depth * TILE_WIDTH * np.dtype(dtype).itemsize))
+
+
+def rows_per_task(rows: int, threads: int, dtype: Any) -> int:
+    """Several tasks a thread, to even out the finish, but no more rows than half of L2 holds."""
+    height = panel_height(dtype)
+    in_l2 = caches().l2 // 2 // (block_size(dtype) * np.dtype(dtype).itemsize)
+    return max(height, min(rows // (TASKS_PER_THREAD * threads), in_l2) // height * height)
+
+
+def run_work(kernel: Compiled, tasks: int, work: float, threads: int, *args: object) -> None:
+    """`run_tasks`, for tasks that take `work` multiply-adds in all."""
+    run_tasks(kernel, tasks, useful_threads(work, threads), *args, long=work > LONG_WORK)
+
+
+def useful_threads(work: float, threads: int) -> int:
+    """Fewer threads than offered where `work` multiply-adds would not repay waking them."""
+    return max(1, min(threads, int(work // WORK_PER_THREAD)))

@@ -1,0 +1,37 @@
+"""Rung 4a: the compiled loops on threads. Rows are independent, so a task is a block of rows."""
+
+import numpy as np
+
+from lp.gemm import tuning
+from lp.runtime.compiler import jit
+from lp.runtime.threads import claim, run_tasks
+
+from .rung import Rung
+from .rung3_compiled import multiply_rows
+
+
+@jit
+def multiply_tasks(
+    queue: np.ndarray, M: np.ndarray, F: np.ndarray, out: np.ndarray, rows_per_task: int
+) -> None:
+    task = claim(queue)
+    while task >= 0:
+        first = task * rows_per_task
+        multiply_rows(M, F, out, first, min(first + rows_per_task, len(M)))
+        task = claim(queue)
+
+
+class Threads(Rung):
+    rows_per_task: int
+
+    def store(self, M: np.ndarray) -> None:
+        self.M = M
+        self.rows_per_task = self.rows_per_task or tuning.rows_per_task(
+            len(M), self.threads, M.dtype
+        )
+        self.tasks = -(-len(M) // self.rows_per_task)
+
+    def multiply(self, F: np.ndarray) -> np.ndarray:
+        out = self.zeros(F)
+        run_tasks(multiply_tasks, self.tasks, self.threads, self.M, F, out, self.rows_per_task)
+        return out

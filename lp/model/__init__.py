@@ -1,0 +1,1 @@
+"""The estimators, and what they do before and after the solver."""

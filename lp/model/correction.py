@@ -1,0 +1,131 @@
+"""From the solver's F to distributions: class-mass correction, and how it magnifies errors."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, gammaln
+
+from lp.runtime.compiler import jit
+
+type ClassPrior = str | ArrayLike | None
+
+UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
+_ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
+
+
+class Correction(NamedTuple):
+    """Multiplies class c's column by (prior_c / mass_c)^strength (Zhu, Ghahramani, Lafferty 2003).
+
+    From few labels, F is nearly one constant row, and that constant says more about where the
+    labels fell than about any point.
+    """
+
+    prior: np.ndarray
+    strength: float = 1.0
+    rounds: int = 3  # scaling rows to sum 1 undoes part of each round
+
+    @classmethod
+    def uniform(cls, classes: int) -> Self:
+        return cls(np.full(classes, 1 / classes))
+
+    def factors(self, F: np.ndarray, sizes: np.ndarray | float = 1.0) -> tuple[np.ndarray, float]:
+        """The columns' factors, and their relative error for each unit of error in F."""
+        factors, drift = np.ones(F.shape[1]), 0.0
+        for _ in range(self.rounds):
+            scales = sizes * _inverse(np.einsum("ij,j->i", F, factors))
+            totals = np.maximum(np.einsum("i,ij->j", scales, F), UNDERFLOW)
+            drift += scales.sum() / totals.min() + factors.sum() * scales.max()
+            factors *= (self.prior / (factors * totals)) ** self.strength
+            factors /= factors.max()
+        return factors, drift * self.strength
+
+
+def choose(
+    class_prior: ClassPrior, counts: np.ndarray, dimension: float | None
+) -> Correction | None:
+    """`counts` are the labels a class, and `dimension` is the data's if the graph is automatic."""
+    if class_prior is None:
+        return None
+    if not isinstance(class_prior, str):
+        prior = np.asarray(class_prior, float)
+        if prior.shape != counts.shape or not (np.isfinite(prior) & (prior > 0)).all():
+            raise ValueError(
+                f"class_prior must be {len(counts)} positive numbers, not {class_prior!r}"
+            )
+        return Correction(prior / prior.sum())
+    if class_prior == "uniform":
+        return Correction.uniform(len(counts))
+    if class_prior != "auto":
+        raise ValueError(
+            f'class_prior must be "auto", "uniform", None or an array, not {class_prior!r}'
+        )
+    if not dimension:
+        return None
+    # With few dimensions and many labels a walk soon meets a nearby one, so the masses are real.
+    strength = min(1.0, dimension**2 / (4 * float(counts.mean())))
+    return Correction(likely_shares(counts), strength, rounds=1)
+
+
+def likely_shares(counts: np.ndarray) -> np.ndarray:
+    """The labels' proportions, evened out as far as chance could explain their differences.
+
+    A count moves to the mean by the product of two posteriors: that all classes are of one size,
+    against any shares at all, and that this count is Poisson about the mean, against geometric.
+    """
+    total, classes, mean = counts.sum(), len(counts), counts.mean()
+    orderings = gammaln(counts + 1)
+    any_shares = gammaln(classes) + orderings.sum() - gammaln(total + classes)
+    all_equal = expit(-total * np.log(classes) - any_shares)
+    poisson_over_geometric = (counts + 1) * np.log1p(mean) - mean - orderings
+    ordinary = expit(poisson_over_geometric + np.log(_ODDS_OF_ORDINARY))
+    shares = counts + all_equal * ordinary * (mean - counts)
+    return shares / shares.sum()
+
+
+@jit
+def row_sums(F: np.ndarray) -> np.ndarray:
+    sums = np.zeros(len(F))
+    for i in range(len(F)):
+        for c in range(F.shape[1]):
+            sums[i] += F[i, c]
+    return sums
+
+
+@jit
+def _normalize(F: np.ndarray) -> None:
+    for i, total in enumerate(row_sums(F)):
+        scale = 1 / total if total > UNDERFLOW else 0.0
+        for c in range(F.shape[1]):
+            F[i, c] *= scale
+
+
+def _inverse(sums: np.ndarray) -> np.ndarray:
+    return np.divide(1, sums, np.zeros_like(sums), where=sums > UNDERFLOW)
+
+
+def distributions(
+    F: np.ndarray, correction: Correction | None = None, sizes: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Scale F's rows, in place, to sum to 1. Rows that no label reached become zero.
+
+    In a class's mass, each row counts as `sizes` points.
+    """
+    _normalize(F)
+    if correction is not None:
+        F *= correction.factors(F, sizes)[0]
+        _normalize(F)
+    return F
+
+
+def allowed_error(F: np.ndarray, correction: Correction | None, tol: float) -> float:
+    """An error in the entries of F that moves `distributions(F)` by at most `tol`.
+
+    To first order, scaling a row to sum 1 multiplies an error by at most (sum of the column
+    factors) / (the scaled row's sum), and a relative error e in the factors adds e / 2.
+    """
+    if not len(F) or not row_sums(F).min() > UNDERFLOW:
+        return 0.0
+    factors, drift = correction.factors(F) if correction else (np.ones(F.shape[1]), 0.0)
+    gain = factors.sum() / np.einsum("ij,j->i", F, factors).min() + drift / 2
+    return 0.9 * min(tol, 0.05) / gain

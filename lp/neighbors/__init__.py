@@ -1,0 +1,1 @@
+"""Nearest neighbours and nearest centres, for the core and the apps."""

@@ -1,0 +1,179 @@
+"""Approximate nearest neighbours for many points in many dimensions: an inverted file.
+
+Points are projected on their leading principal components and split into k-means cells. Each
+point is compared with the members of its nearest few cells, and its best candidates are then
+ranked by their true distances. How many cells and candidates is measured on a sample whose
+exact neighbours are known, so hard data costs time, not recall.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import eigh
+
+from lp.gemm.centring import robust_centre, spread_rows
+from lp.runtime.blas_limits import blas_threads
+from lp.runtime.progress import Progress
+from lp.runtime.threads import map_tasks
+
+from . import brute_force
+from .brute_force import Nearest, Shortlists, rank, shortlist
+
+_VARIANCE_KEPT = 0.93
+_STAGE_RECALL = 0.975  # for the cells, and again for the candidates
+_SAMPLE = 200
+_ROWS = 2048
+_FLOAT32_REACH = 30  # in spacings from the centre: how far float32 products can rank neighbours
+_SPACING_SAMPLE = 200
+_LEAST_CENTRAL = 0.1  # of the rows: setting fewer apart would hardly shrink the rest
+
+
+def _project(
+    X: np.ndarray, sample: np.ndarray, threads: int, generator: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """X in its leading components, and its squared distances from the sample, less a constant."""
+    some = X[generator.choice(len(X), min(len(X), 4000), replace=False)]
+    centre = some.mean(axis=0, dtype=float).astype(X.dtype)
+    some = (some - centre).astype(np.float32, copy=False)
+    if X.shape[1] <= len(some):
+        variances, axes = eigh(some.T @ some, driver="evd")
+    else:
+        variances, mixtures = eigh(some @ some.T, driver="evd")
+        axes = some.T @ (mixtures / np.sqrt(np.maximum(variances, 1e-12 * variances[-1])))
+    kept = 1 + int(np.searchsorted(np.cumsum(variances[::-1]), _VARIANCE_KEPT * variances.sum()))
+    # Far-apart clusters hold the variance in a few components, which say nothing of neighbours.
+    kept = min(axes.shape[1], max(kept, 64))
+    axes = np.column_stack([axes[:, -kept:], (X[sample] - centre).T]).astype(np.float32)
+    Z, scores = np.empty((len(X), kept), np.float32), np.empty((len(sample), len(X)), np.float32)
+
+    def project_block(first: int) -> None:
+        rows = slice(first, first + _ROWS)
+        block = (X[rows] - centre).astype(np.float32, copy=False)
+        products = block @ axes
+        Z[rows] = products[:, :kept]
+        scores[:, rows] = np.einsum("ij,ij->i", block, block) / 2 - products[:, kept:].T
+
+    map_tasks(project_block, range(0, len(X), _ROWS), threads)
+    return Z, scores
+
+
+def _centres(Z: np.ndarray, count: int, threads: int, generator: np.random.Generator) -> np.ndarray:
+    """A few of Lloyd's steps on a sample: cells need to be compact, not optimal."""
+    some = Z[generator.choice(len(Z), min(len(Z), 40 * count), replace=False)]
+    centres = some[:count]
+    for _ in range(4):
+        cell = shortlist(some, centres, 1, threads).points[:, 0]
+        members = sp.csr_array((np.ones(len(some), np.float32), (cell, np.arange(len(some)))))
+        sizes = members.sum(axis=1)
+        centres = (members @ some)[sizes > 0] / sizes[sizes > 0, None]
+    return centres
+
+
+def _depth_needed(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray, threads: int) -> int:
+    """How far down each query's ranking of `points` to look, to find most of the `wanted`."""
+    halves = np.einsum("ij,ij->i", points, points) / 2
+
+    def places(first: int) -> list[np.ndarray]:
+        scores = queries[first : first + _SAMPLE // 8] @ points.T
+        np.subtract(halves, scores, scores)
+        bars = np.take_along_axis(scores, wanted[first : first + len(scores)], axis=1)
+        return [
+            np.searchsorted(np.sort(row[row <= bar.max()]), bar)
+            for row, bar in zip(scores, bars, strict=True)
+        ]
+
+    found = np.concatenate(map_tasks(places, range(0, len(queries), _SAMPLE // 8), threads))
+    return 1 + int(np.quantile(found, _STAGE_RECALL))
+
+
+def search(
+    X: np.ndarray, count: int, threads: int, generator: np.random.Generator, progress: Progress
+) -> Nearest:
+    """Each point's `count` nearest, itself included. Exact where no shortcut keeps the recall.
+
+    Rows far from the centre would spoil the projection of the rest, so they are searched apart.
+    """
+    radii = brute_force.distances_from(robust_centre(X)[None], X, threads)
+    central = radii <= _FLOAT32_REACH * _spacing(X)
+    if central.all() and (found := _search_by_cells(X, count, threads, generator, progress)):
+        return found
+
+    nearest = Nearest.empty(len(X), count)
+    unsure = np.ones(len(X), bool)
+    for part in (central, ~central) if _LEAST_CENTRAL <= central.mean() < 1 else ():
+        rows = np.flatnonzero(part)
+        if len(rows) >= max(count, _SPACING_SAMPLE):
+            within = search(X[rows], count, threads, generator, progress)
+            nearest.fill(rows, Nearest(within.distances, rows[within.rows]))
+            # By the triangle inequality, no row of the other part is closer than this.
+            others = radii[~part]
+            gaps = np.abs(radii[rows] - np.clip(radii[rows], others.min(), others.max()))
+            unsure[rows] = within.distances[:, -1] > gaps
+    if unsure.any():
+        queries = X if unsure.all() else X[unsure]
+        nearest.fill(unsure, brute_force.search(queries, X, count, threads, progress))
+    return nearest
+
+
+def _spacing(X: np.ndarray) -> float:
+    """The usual distance from a row to the nearest other one, in a small sample."""
+    sample = X[spread_rows(len(X), _SPACING_SAMPLE)]
+    nearest = brute_force.search(sample, sample, min(2, len(sample)), 1, Progress())
+    distances = nearest.distances[nearest.distances > 0]
+    return float(np.median(distances)) if len(distances) else 0.0
+
+
+def _search_by_cells(
+    X: np.ndarray, count: int, threads: int, generator: np.random.Generator, progress: Progress
+) -> Nearest | None:
+    """None where that would not keep the recall."""
+    with blas_threads(1):
+        sample = generator.choice(len(X), min(len(X), _SAMPLE), replace=False)
+        Z, scores = _project(X, sample, threads, generator)
+        true = np.array(
+            map_tasks(lambda row: np.argpartition(row, count - 1)[:count], scores, threads)
+        )
+        candidates = max(count, _depth_needed(Z[sample], Z, true, threads))
+        if candidates > 20 * count:
+            return None
+        centres = _centres(Z, int(1.5 * len(X) ** 0.5), threads, generator)
+        homes = shortlist(Z[true.ravel()], centres, 1, 1).points.reshape(true.shape)
+        visits = _depth_needed(Z[sample], centres, homes, 1)
+        probes = shortlist(Z, centres, visits, threads).points
+        order = np.argsort(probes[:, 0], kind="stable")
+        found = _search_cells(Z, probes, order, candidates, threads, progress)
+        short = np.flatnonzero(found[:, count - 1] < 0)  # their cells held too few points
+        found[short] = shortlist(Z[short], Z, candidates, threads).points
+    # Points that share one candidate share many, which are then still in the cache.
+    order = np.lexsort((found.min(axis=1), probes[:, 0]))
+    return rank(X, X, found, count, order, threads, X.dtype)
+
+
+def _search_cells(
+    Z: np.ndarray,
+    probes: np.ndarray,
+    order: np.ndarray,
+    count: int,
+    threads: int,
+    progress: Progress,
+) -> np.ndarray:
+    lists = Shortlists(len(Z), count, Z.dtype)
+    members = Z[order]
+    halves = np.einsum("ij,ij->i", members, members) / 2
+    edges = np.searchsorted(probes[order, 0], np.arange(probes.max() + 2))
+
+    def search_share(queries: np.ndarray) -> None:
+        # A point's own cell comes first: it sets a bar that most later candidates fail at once.
+        for cells in (probes[queries, :1], probes[queries, 1:]):
+            by_cell = np.argsort(cells.astype(np.uint16), axis=None, kind="stable")
+            starts = np.searchsorted(cells.ravel()[by_cell], np.arange(len(edges)))
+            visitors = queries[by_cell // max(1, cells.shape[1])]
+            for cell in np.flatnonzero(np.diff(starts)):
+                inside = slice(edges[cell], edges[cell + 1])
+                for first in range(starts[cell], starts[cell + 1], _ROWS):
+                    rows = visitors[first : min(first + _ROWS, starts[cell + 1])]
+                    lists.offer(rows, order[inside], Z[rows] @ members[inside].T, halves[inside])
+        progress.advance(len(queries))
+
+    progress.stage("finding neighbours", len(Z))
+    map_tasks(search_share, np.array_split(order, max(8, len(Z) // 8000)), threads)
+    return lists.points

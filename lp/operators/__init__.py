@@ -1,0 +1,1 @@
+"""The products that fits use: dense, symmetric, matrix-free and sparse."""

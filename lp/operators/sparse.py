@@ -1,0 +1,94 @@
+"""W @ F for a sparse W: each row's sums stay in vector registers."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from lp.gemm import tuning
+from lp.gemm.microkernel import PANEL_BYTES, TILE_VECTORS, panel_height
+from lp.gemm.operator import Kernel
+from lp.runtime.compiler import jit
+from lp.runtime.floats import FLUSH, swap_mode
+from lp.runtime.threads import claim, run_tasks
+from lp.runtime.vectors import INDEX, Vectors
+
+_ROWS_PER_TASK = 1024
+
+
+@intrinsic
+def _gather(typing: Any, arrays: Any, first: Any, last: Any, at: Any, step: Any, to: Any) -> Any:
+    """out[to + i] = sum_e weights[e] F[at + columns[e] step + i], for i < panel_height."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        weights, columns, F, out = (
+            context.make_array(kind)(context, builder, array).data
+            for kind, array in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True)
+        )
+        v = Vectors(builder, F.type.pointee, arrays[0].dtype.bitwidth // 8)
+        sums = [v.zero() for _ in range(TILE_VECTORS)]
+        with cgutils.for_range_slice(builder, args[1], args[2], INDEX(1)) as (edge, _):
+            weight = v.broadcast(v.at(weights, edge))
+            row = v.at(
+                v.at(F, args[3]), builder.sext(builder.load(v.at(columns, edge)), INDEX), args[4]
+            )
+            for i, total in enumerate(sums):
+                v.accumulate(total, weight, v.load(v.at(row, i * v.lanes)))
+        for i, total in enumerate(sums):
+            v.store(v.at(v.at(out, args[5]), i * v.lanes), builder.load(total))
+
+    return types.void(arrays, *[types.int64] * 5), emit
+
+
+@jit
+def _multiply(
+    queue: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    F: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    mode = swap_mode(*FLUSH)
+    height, width = PANEL_BYTES // F.itemsize, out.shape[1]
+    # A row's last vector spills into the next row, which then overwrites it.
+    rows = np.empty(_ROWS_PER_TASK * width + height, F.dtype)
+    task = claim(queue)
+    while task >= 0:
+        first = task * _ROWS_PER_TASK
+        mine = out[first : first + _ROWS_PER_TASK].reshape(-1)
+        for i in range(len(mine) // width):
+            for c in range(0, width, height):
+                _gather(
+                    (weights, columns, F, rows),
+                    starts[first + i],
+                    starts[first + i + 1],
+                    c,
+                    width,
+                    i * width + c,
+                )  # type: ignore[call-arg]
+        for i in range(len(mine)):
+            mine[i] = rows[i]
+        task = claim(queue)
+    swap_mode(mode, 0)
+
+
+class Sparse(Kernel):
+    def __init__(self, W: sp.csr_array, dtype: Any, threads: int) -> None:
+        super().__init__(W.shape, dtype, threads)
+        self.starts, self.columns = (
+            W.indptr.astype(np.int64),
+            W.indices.astype(np.int32, copy=False),
+        )
+        self.weights = W.data.astype(dtype, copy=False)
+
+    def multiply(self, F: np.ndarray) -> np.ndarray:
+        padded = np.concatenate([F.reshape(-1), np.zeros(panel_height(self.dtype), self.dtype)])
+        out = np.empty((self.shape[0], F.shape[1]), self.dtype)
+        threads = tuning.useful_threads(len(self.weights) * (20 + F.shape[1]), self.threads)
+        tasks = -(-len(out) // _ROWS_PER_TASK)
+        run_tasks(_multiply, tasks, threads, self.starts, self.columns, self.weights, padded, out)
+        return out

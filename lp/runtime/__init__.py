@@ -1,0 +1,1 @@
+"""The machine: its facts, compiling, threads, vector instructions, files and progress."""

@@ -1,0 +1,78 @@
+"""Threads for compiled kernels.
+
+Kernels are serial and release the GIL. Each thread runs the same kernel, which claims task
+numbers from a shared counter until none is left, so a task costs one atomic addition. Unlike
+Numba's own threading layers, this survives both concurrent callers and a fork.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import wait
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from .compiler import jit
+from .helper_threads import Helper
+
+
+@intrinsic
+def _fetch_and_increment(typing_context: Any, counter: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "monotonic")
+
+    return types.int64(counter), emit
+
+
+@jit
+def claim(queue: np.ndarray) -> int:
+    """The next task's number, or -1 when there is none."""
+    task: int = _fetch_and_increment(queue)  # type: ignore[call-arg]
+    return task if task < queue[1] else -1
+
+
+def run_tasks(
+    kernel: Callable[..., None], tasks: int, threads: int, *args: Any, long: bool = False
+) -> None:
+    """Call `kernel(queue, *args)` on up to `threads` threads, until `tasks` tasks are done.
+
+    The caller is one of those threads, unless the job is `long`: then it waits, so that it
+    can hear Ctrl-C.
+    """
+    queue = np.array([0, tasks], np.int64)
+    count = min(threads, tasks) - (not long)
+    helpers, call = [Helper.take() for _ in range(count)], partial(kernel, queue, *args)
+    try:
+        for helper in helpers:
+            helper.start(call)
+        if not long:
+            kernel(queue, *args)
+        for helper in helpers:
+            if long or not helper.job.cancel():  # one that never woke has nothing left to do
+                helper.join()
+    except BaseException:
+        queue[1] = 0
+        wait(helper.job for helper in helpers if not helper.job.cancel())
+        raise
+    finally:
+        Helper.idle += helpers
+
+
+def map_tasks[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
+    """`function` of each item, for coarse tasks that spend their time outside the GIL."""
+    work = list(items)
+    if threads == 1 or len(work) == 1:
+        return [function(item) for item in work]
+    results: list[Any] = [None] * len(work)
+
+    def drain(queue: np.ndarray) -> None:
+        while (task := claim(queue)) >= 0:
+            results[task] = function(work[task])
+
+    run_tasks(drain, len(work), threads)
+    return results

@@ -1,0 +1,109 @@
+"""A folder of measurements and the figures drawn from them."""
+
+import json
+import os
+import platform
+import shutil
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from threadpoolctl import threadpool_info
+
+from lp.gemm import microkernel
+from lp.runtime import machine
+from lp.runtime.files import replacing, write_text
+
+_PACKAGES = ("label-propagation", "numpy", "scipy", "numba", "scikit-learn")
+
+
+@cache
+def gpu() -> str | None:
+    """The GPU's name, if there is one and the gpu extra is installed."""
+    if not (shutil.which("nvidia-smi") and find_spec("torch") and find_spec("triton")):
+        return None
+    import torch
+
+    return torch.cuda.get_device_name() if torch.cuda.is_available() else None
+
+
+def describe_blas() -> dict[str, Any]:
+    """NumPy's BLAS library, its build, and the most threads that it may use."""
+    if np.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "accelerate":
+        limit = os.environ.get("VECLIB_MAXIMUM_THREADS")  # threadpoolctl cannot see Accelerate
+        return {
+            "blas": "Accelerate",
+            "blas_build": f"of macOS {platform.mac_ver()[0]}",
+            "blas_threads": int(limit) if limit else None,
+        }
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    pool: dict[str, Any] = max(pools, key=lambda pool: "numpy" in pool["filepath"], default={})
+    return {
+        "blas": {"openblas": "OpenBLAS", "mkl": "MKL"}.get(pool.get("internal_api", ""), "BLAS"),
+        "blas_build": f"{pool.get('version', '?')}, kernel {pool.get('architecture', '?')}",
+        "blas_threads": pool.get("num_threads"),
+    }
+
+
+@cache
+def environment() -> dict[str, Any]:
+    """What a timing depends on, besides its parameters."""
+    return {
+        "processor": machine.processor(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": machine.cores(),
+        "gpu": gpu(),
+        "caches": asdict(machine.caches()),
+        "vectors": machine.registers().name,
+        "tile": [microkernel.panel_height(float), microkernel.TILE_WIDTH],
+        **describe_blas(),
+        "versions": {"Python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "date": f"{datetime.now(UTC):%Y-%m-%d}",
+    }
+
+
+class Results:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+        write_text(self.folder / f"{name}.csv", text)
+        return table
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.folder / f"{name}.csv")
+
+    def record(self, name: str, **parameters: Any) -> None:
+        """Keep a notebook's parameters, with the machine and versions, beside its tables."""
+        text = json.dumps({"parameters": parameters} | environment(), indent=1)
+        write_text(self.folder / f"{name}.json", text + "\n")
+
+    def recorded(self, name: str) -> dict[str, Any]:
+        return json.loads((self.folder / f"{name}.json").read_text(encoding="utf-8"))
+
+    def document(self, name: str, table: pd.DataFrame, timed: bool = True) -> Any:
+        """Keep a finished table for its place in the docs, and return it for display."""
+        from IPython.display import Markdown
+
+        from . import manual, style
+
+        text = manual.timed(table) if timed else style.markdown(table)
+        write_text(self.folder / f"{name}.md", text)
+        return Markdown(text)
+
+    def show(self, name: str, figure: Figure) -> Any:
+        """Save the figure, and return the saved image for a notebook to display."""
+        from IPython.display import Image
+
+        with replacing(file := self.folder / f"{name}.png") as draft:
+            figure.savefig(draft, dpi=170, metadata={"Software": None})
+        return Image(filename=file, width=760, alt=name.replace("_", " "))

@@ -1,0 +1,111 @@
+"""One look for every figure, and for the numbers in the prose."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rcParams, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lp.viz.regions import COLORS
+from lp.viz.units import duration as duration
+from lp.viz.units import kibibytes as kibibytes
+from lp.viz.units import number as number
+from lp.viz.units import times as times
+
+GREY = "#666666"
+MARKERS = "os^Dv<>P"
+
+
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 2.9, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure as wide as the report's column, and its axes in a flat array."""
+    rcParams.update(
+        {
+            "font.size": 9,
+            "axes.titlesize": 9.5,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.edgecolor": GREY,
+            "legend.frameon": False,
+            "legend.fontsize": 8.5,
+            "lines.linewidth": 1.4,
+            "lines.markersize": 3.5,
+        }
+    )
+    figure = Figure((7.2, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
+
+
+def line(axes: Axes, x: Any, y: Any, low: Any, high: Any, series: int, label: str | None) -> None:
+    """One series and its spread. Series differ by marker as well as by colour."""
+    color = COLORS[series] if series < len(COLORS) else "black"
+    axes.fill_between(x, low, high, color=color, alpha=0.16, linewidth=0)
+    axes.plot(
+        x, y, color=color, marker=MARKERS[series % len(MARKERS)], label=label, zorder=9 - series / 9
+    )
+
+
+def rate_line(
+    axes: Axes, x: Any, work: Any, times: pd.DataFrame, series: int, label: str | None
+) -> None:
+    """`work` over the median time, between the quartiles."""
+    line(axes, x, work / times.seconds, work / times.high, work / times.low, series, label)
+
+
+def time_line(
+    axes: Axes, x: Any, times: pd.DataFrame, series: int, label: str | None, unit: float = 1
+) -> None:
+    line(axes, x, times.seconds / unit, times.low / unit, times.high / unit, series, label)
+
+
+def log_axis(axis: Any, ticks: Any = None) -> None:
+    """A logarithmic axis with plain numbers."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    axis.set_major_locator(
+        ticker.LogLocator() if ticks is None else ticker.FixedLocator(list(ticks))
+    )
+    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    axis.set_minor_formatter(ticker.NullFormatter())
+    if ticks is not None:
+        axis.set_minor_locator(ticker.NullLocator())
+
+
+def mark(axes: Axes, x: float, text: str, top: bool = False) -> None:
+    axes.axvline(x, color=GREY, linestyle=":", linewidth=1)
+    side: Any = {"ha": "left", "va": "top"} if top else {"ha": "right"}
+    along = axes.get_xaxis_transform()
+    axes.text(x, float(top), f" {text}", rotation=90, color=GREY, size=8, transform=along, **side)
+
+
+def star(axes: Axes, x: float, y: float, label: str) -> None:
+    axes.plot(x, y, "k*", markersize=9, zorder=10, label=label)
+
+
+def legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+
+
+def against(ours: float, theirs: float) -> str:
+    return f"{duration(theirs)} ({times(theirs / ours)})"
+
+
+def against_best(chosen: pd.Series, best: pd.Series) -> str:
+    """How a chosen setting's time compares with the best, and whether noise could explain it."""
+    excess = 100 * (chosen.seconds / best.seconds - 1)
+    if excess <= 0:
+        return "is the fastest"
+    noise = ", a gap within the timing noise" if chosen.low <= best.high else ""
+    return f"takes {np.ceil(excess):.0f}% longer than the fastest{noise}"
+
+
+def markdown(table: pd.DataFrame) -> str:
+    """A table whose first column is text and whose others are aligned right."""
+    rows = [
+        list(table.columns),
+        [":--"] + ["--:"] * (table.shape[1] - 1),
+        *table.to_numpy().tolist(),
+    ]
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows)

@@ -1,0 +1,220 @@
+"""The labeller, with the real encoder, and its files on disk and on a local S3 server."""
+
+import csv
+import io
+import json
+import pickle
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from moto.server import ThreadedMotoServer
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+from utterances import LABELS, NEW, TEXTS, TRUTH
+
+import lp
+from lp.apps.intents import DamagedModel, Labeller, encoders, learning, storage
+
+
+@pytest.fixture(scope="module")
+def pretrained(best_encoder):
+    if best_encoder == "lsa":
+        pytest.skip("the sentence encoder needs onnxruntime, which has no build for this Python")
+    return Labeller().fit(TEXTS, LABELS)
+
+
+@pytest.fixture(scope="module")
+def by_words():
+    return Labeller("lsa").fit(TEXTS, LABELS)
+
+
+@pytest.fixture(params=["pretrained", "by_words"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_labels_new_topics_and_none_of_these(model):
+    assert model.transduction_[:90].tolist() == list(TRUTH[:90])
+    assert model.predict([*NEW, " "]).tolist() == [*NEW.values(), None]
+    (topic,) = model.topics_
+    assert "pizza" in topic.name and model.topic_numbers_.tolist() == [-1] * 90 + [0] * topic.size
+    *known, pizza, foreign, blank = model.classify([*NEW, TEXTS[-1], "Jupiter's moons", ""], 2)
+    assert [answer.label for answer in known] == list(NEW.values())
+    assert known[0].ranking[0][1] > 0.5 > known[0].ranking[1][1]
+    assert (pizza.label, pizza.topic) == (None, topic.name)
+    assert foreign.label is foreign.topic is blank.label is None
+    assert_allclose(model.predict_proba(NEW).sum(axis=1), 1)
+    assert model.classify([]) == [] and model.predict_proba([]).shape == (0, 3)
+
+
+def test_the_encoder_knows_meanings_and_ignores_the_batch(pretrained):
+    assert pretrained.predict(["somebody took my Visa", "forgot my password"]).tolist() == [
+        "card",
+        "login",
+    ]
+    encoder, texts = pretrained._encoder.pretrained, [*TEXTS[:9], "long " * 9000, "\ud800"]
+    alone = np.vstack([encoder.transform([text], 1) for text in texts])
+    assert_allclose(encoder.transform(texts, 2), alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("sizes", [[150] * 6, [600, 200, 60, 20, 12, 8]])
+def test_unlabelled_points_lift_it_above_regression(sizes):
+    gains = []
+    for seed in range(4):
+        generator, y = np.random.default_rng(seed), np.tile(np.repeat(range(6), sizes), 2)
+        X = generator.normal(size=(6, 60))[y] + 2 * generator.normal(size=(len(y), 60))
+        pool, test = np.split(normalize(X).astype(np.float32), 2)
+        codes = lp.datasets.hide_labels(y := y[: len(pool)], per_class=3, seed=seed)
+        ours = learning.learn(pool, codes, 2, 0)[0](test)[0].argmax(axis=1)
+        theirs = LogisticRegression(C=100).fit(pool[codes >= 0], codes[codes >= 0])
+        gains.append((ours == y).mean() - theirs.score(test, y))
+    assert np.mean(gains) > 0.02
+
+
+def test_two_examples_numbers_copies_and_blanks():
+    assert Labeller("lsa").fit(["up", "down"], [7, 9]).predict(["down"]).tolist() == [9]
+    model = Labeller("lsa").fit(["up", "down", "", *["down low"] * 50], [7, 9] + [-1] * 51)
+    assert model.transduction_.tolist() == [7, 9, None] + [9] * 50
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "cause"),
+    [
+        (["a", "b"], ["x"], "2 texts, but 1 labels"),
+        (["a", "b"], ["x", None], "only one class"),
+        (["a", ""], ["x", "y"], "no example of 'y'"),
+        (["a", None], ["x", "y"], "text 1"),
+    ],
+)
+def test_bad_input(texts, labels, cause):
+    with pytest.raises(ValueError, match=cause):
+        Labeller("lsa").fit(texts, labels)
+
+
+def test_series_in_another_order_are_refused(by_words):
+    texts = pd.Series(TEXTS)
+    labels = pd.Series(LABELS)[::-1]
+    for call in (Labeller("lsa").fit, by_words.score, lp.apps.text.top_words):
+        with pytest.raises(ValueError, match="another order.*loc.*to_numpy"):
+            call(texts, labels)
+    assert by_words.score(texts, labels.loc[texts.index]) == 1
+
+
+def test_markers_and_equal_numbers():
+    texts = ["up", "up high", "down", "down low"]
+    model = Labeller("lsa").fit(texts, ["1", "1.0", "2", "-1.0"])
+    assert model.transduction_.tolist() == ["1", "1", "2", "2"]
+    assert model.score(texts, ["1.0", "1.0", "2.0", "-1"]) == 1
+    with pytest.raises(ValueError, match="unlabeled='nan'"):
+        Labeller("lsa").fit(texts, np.array(["a", np.nan, "b", np.nan]))
+
+
+def test_saving_and_loading(model, tmp_path):
+    model.save(tmp_path / "a" / "b")
+    asked = [*NEW, TEXTS[-1], "Jupiter"]
+    assert Labeller.load(tmp_path / "a" / "b").classify(asked) == model.classify(asked)
+    assert pickle.loads(pickle.dumps(model)).classify(asked) == model.classify(asked)
+    with np.load(tmp_path / "a/b/model.npz", allow_pickle=False) as stored:
+        about = json.loads(dict(stored)["about"].tobytes())
+    assert (about["format"], about["encoder"]["name"]) == (1, model.encoder)
+
+
+def test_format_1_still_opens():
+    assert Labeller.load(Path(__file__).parents[1] / "stored").predict(NEW).tolist() == [
+        *NEW.values()
+    ]
+
+
+def test_an_encoder_in_a_folder(pretrained, tmp_path):
+    shutil.copytree(encoders._download(encoders.DEFAULT, None), tmp_path / "encoder")
+    pretrained.save(tmp_path)
+    moved = Labeller.load(tmp_path, tmp_path / "encoder")
+    assert_array_equal(moved.predict_proba(NEW), pretrained.predict_proba(NEW))
+    about, arrays = storage.read(tmp_path)
+    storage.write(tmp_path, about, arrays | {"probe": -arrays["probe"]})
+    with pytest.raises(ValueError, match="not the encoder"):
+        Labeller.load(tmp_path)
+    with pytest.raises(ValueError, match="lacks tokenizer.json"):
+        Labeller(tmp_path).fit(TEXTS, LABELS)
+
+
+@given(st.floats(0, 1, exclude_max=True), st.booleans())
+def test_damage_is_named_or_harmless(by_words, tmp_path_factory, where, cut):
+    by_words.save(folder := tmp_path_factory.mktemp("model"))
+    content = bytearray((file := folder / "model.npz").read_bytes())
+    content[at := int(where * len(content))] ^= 0x41
+    file.write_bytes(content[:at] if cut else content)
+    try:
+        assert Labeller.load(folder).classify(NEW) == by_words.classify(NEW) and not cut
+    except DamagedModel as error:
+        assert "is damaged" in str(error)
+
+
+def test_a_newer_a_missing_and_a_failed_save(by_words, tmp_path, monkeypatch):
+    with pytest.raises(FileNotFoundError, match="no model in"):
+        Labeller.load(tmp_path)
+    storage.write(tmp_path, {"format": 2}, {})
+    monkeypatch.setattr(Path, "write_bytes", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        by_words.save(tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == ["model.npz"]
+    with pytest.raises(DamagedModel, match="format 2: upgrade"):
+        Labeller.load(tmp_path)
+
+
+def test_s3(by_words, monkeypatch):
+    from lp.apps.service.store import Missing, Store
+
+    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
+    address = "http://{}:{}".format(*server.get_host_and_port())
+    monkeypatch.setitem(
+        fsspec.config.conf, "s3", {"endpoint_url": address, "key": "k", "secret": "s"}
+    )
+    try:
+        (s3 := fsspec.filesystem("s3")).mkdir("bucket")
+        for _ in range(2):
+            by_words.save("s3://bucket/store/help")
+        assert s3.find("bucket") == ["bucket/store/help/model.npz"]
+        store = Store("s3://bucket/store")
+        assert store.names() == ["help"] and store.get("help") is store.get("help")
+        assert store.get("help").classify(NEW) == by_words.classify(NEW)
+        store.delete("help")
+        assert store.names() == []
+        with pytest.raises(Missing):
+            store.get("help")
+    finally:
+        server.stop()
+
+
+def test_a_python_with_no_onnxruntime_is_told_the_cause(labelprop, monkeypatch):
+    monkeypatch.setattr(encoders, "sys", SimpleNamespace(version_info=(3, 15, 1)))
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    encoders.pretrained.cache_clear()
+    done = labelprop("train", "text,label\nup,a\ndown,b\n", "-m", "help")
+    assert done.status == 1 and "no build for Python 3.15" in done.err and '"lsa"' in done.err
+
+
+def test_the_commands(labelprop, best_encoder):
+    csv.writer(file := io.StringIO(), delimiter=";").writerows(
+        [("Text", "Intent"), *zip(TEXTS, LABELS, strict=True)]
+    )
+    done = labelprop(
+        "train", file.getvalue(), "-m", "help", "-o", "out.csv", "--encoder", best_encoder
+    )
+    assert done.status == 0 and "New topic, 30 rows: " in done.err
+    rows = list(csv.DictReader(io.StringIO(Path("out.csv").read_text())))
+    assert rows[35]["predicted_label"] == "'=fee" and "pizza" in rows[-1]["new_topic"]
+    done = labelprop("classify", "\n".join([*NEW, "Jupiter's moons"]), "-m", "help", file="new.txt")
+    rows = list(csv.DictReader(io.StringIO(done.out)))
+    assert [row["predicted_label"] for row in rows] == ["card", "'=fee", "login", "none of these"]
+    assert sum(float(rows[0][f"probability_{n}"]) for n in (1, 2, 3)) == pytest.approx(1, abs=1e-3)
+    assert "no model in nowhere" in labelprop("classify", "x", "-m", "nowhere").err

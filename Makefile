@@ -5,9 +5,11 @@ ACTIVE := $(or $(VIRTUAL_ENV),$(CONDA))
 PREFIX := $(or $(ACTIVE),.venv)
 
 ifeq ($(OS),Windows_NT)
+SCRIPTS := Scripts
 PROGRAM := $(if $(VIRTUAL_ENV)$(if $(CONDA),,own),Scripts/python.exe,python.exe)
 ANY_PYTHON := python
 else
+SCRIPTS := bin
 PROGRAM := bin/python
 # Within the project, pyenv starts nothing unless it has the version in .python-version.
 ANY_PYTHON := $(or $(shell cd / && python3 -c 'import sys; print(sys.executable)' 2>/dev/null),python3)
@@ -44,6 +46,7 @@ lint:
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
+	"$(PREFIX)/$(SCRIPTS)/lint-imports" --no-cache
 
 bench:
 	$(INSTALL) bench

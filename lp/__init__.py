@@ -1,7 +1,7 @@
 """Label propagation: label a whole data set from a few labelled points."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import apps, datasets, kernels, metrics
@@ -30,7 +30,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Numba and scikit-learn take a second to import, which `labelprop --help` should not pay.
     if name not in __all__:
         raise AttributeError(f"module 'lp' has no attribute {name!r}")

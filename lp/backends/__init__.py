@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from lp.graphs.backend import Backend
 from lp.runtime.extras import require
 
 
 @contextmanager
-def connect(device: Any, scheduler: Any) -> Iterator[Backend]:
+def connect(device: str, scheduler: str | None) -> Iterator[Backend]:
     if not (isinstance(device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", device)):
         raise ValueError(f'device must be "cpu", "cuda" or one like "cuda:1", not {device!r}')
     if scheduler is not None:

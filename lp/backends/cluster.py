@@ -10,19 +10,21 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
 from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker, get_worker
+from numpy.typing import DTypeLike
 
 from lp.gemm.operator import Kernel, Operator
 from lp.graphs.backend import Backend, Demands, Run
-from lp.graphs.base import Graph, with_fixed_last
+from lp.graphs.base import Graph, Job, with_fixed_last
 from lp.graphs.rbf import RbfGraph
 from lp.neighbors.brute_force import Nearest
 from lp.neighbors.search import Neighbors, without_self
+from lp.runtime.arrays import Matrix
 from lp.runtime.progress import Progress
 
 PATIENCE = 30  # seconds to wait for a scheduler, or for a first worker
@@ -36,39 +38,45 @@ def _threads() -> int:
     return get_worker().state.nthreads
 
 
+class _Recipe(NamedTuple):
+    X: np.ndarray
+    gamma: float
+    order: np.ndarray
+
+
 class _Shard(RbfGraph):
     """A worker's part of W. The order is the client's, since machines may round differently."""
 
-    def __init__(self, recipe: Any, share: tuple[int, int], threads: int | None = None) -> None:
-        X, gamma, self._order = recipe
-        super().__init__(X, gamma, threads or _threads())
+    def __init__(self, recipe: _Recipe, share: tuple[int, int], threads: int | None = None) -> None:
+        super().__init__(recipe.X, recipe.gamma, threads or _threads())
+        self._order = recipe.order
         self.share = share
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         """If Dask moves or spills a shard, the tiles stay behind."""
-        return _Shard, ((self.X, self.gamma, self._order), self.share, self.threads)
+        return _Shard, (_Recipe(self.X, self.gamma, self._order), self.share, self.threads)
 
     def has_room(self, size: float) -> bool:
         limit = _MEMORY_SHARE * (get_worker().memory_manager.memory_limit or np.inf)
         return psutil.Process().memory_info().rss + size < limit and super().has_room(size)
 
-    def multiply(self, F: np.ndarray, complete: bool) -> np.ndarray:
-        return (
-            self._rough or self._exact if F.dtype == np.float32 else self.operator(complete)
-        ) @ F
+    def multiply(self, F: np.ndarray, *, complete: bool) -> np.ndarray:
+        if F.dtype == np.float32:
+            return (self._rough or self._exact) @ F
+        return self.operator(complete=complete) @ F
 
     def sum_by_group(self, groups: np.ndarray, count: int) -> np.ndarray:
         return (self._rough or self._exact).sum_by_group(groups, count)
 
-    def run_job(self, job: Callable[[Graph, Progress], Any]) -> Any:
+    def run_job(self, job: Job) -> np.ndarray:
         with Progress() as progress:
             return job(self, progress)
 
 
-def _search(X: Any, share: tuple[int, int], count: int) -> tuple[np.ndarray, np.ndarray]:
+def _search(X: Matrix, share: tuple[int, int], count: int) -> Nearest:
     first, last = (X.shape[0] * i // share[1] for i in (share[0], share[0] + 1))
     if first == last:
-        return np.empty((0, count)), np.empty((0, count), np.int32)
+        return Nearest.empty(0, count)
     with Progress() as progress:
         return Neighbors(X).query(X[first:last], count, _threads(), progress)
 
@@ -89,10 +97,9 @@ class Cluster(Backend):
             raise ValueError("on a cluster, the full graph needs dense features: pass X.toarray()")
 
     def nearest(self, points: Neighbors, count: int, search: str, run: Run) -> Nearest:
-        def attempt(workers: list[str]) -> Any:
-            return self.gather(
-                workers, self.deal(workers, partial(_search, count=count + 1), points.X)
-            )
+        def attempt(workers: list[str]) -> list[Nearest]:
+            searches = self.deal(workers, partial(_search, count=count + 1), points.X)
+            return self.gather(workers, searches)
 
         distances, rows = map(np.concatenate, zip(*self.retrying(attempt), strict=True))
         return without_self(Nearest(distances, rows))
@@ -101,7 +108,7 @@ class Cluster(Backend):
         """A sparse graph stays here: its product is quicker than sending F."""
         return _Spread(graph, self) if isinstance(graph, RbfGraph) else graph
 
-    def send(self, value: Any, workers: list[str]) -> list[Any]:
+    def send(self, value: object, workers: list[str]) -> list[object]:
         """`value` as an argument for one task on each worker."""
         if sizeof(value) * len(workers) <= _RIDES_ALONG:  # in the tasks, which saves a round trip
             return [value] * len(workers)
@@ -111,13 +118,15 @@ class Cluster(Backend):
             relays.append(self.submit(workers[i], lambda same: same, relays[i // _BRANCHES]))
         return [relays[i // _BRANCHES] for i in range(len(workers))]
 
-    def submit(self, worker: str, function: Callable[..., Any], *args: Any) -> Future:
+    def submit(self, worker: str, function: Callable[..., object], *args: object) -> Future:
         # Without other workers allowed, a task would wait for a dead one for ever.
         return self.client.submit(
             function, *args, pure=False, workers=worker, allow_other_workers=True
         )
 
-    def deal(self, workers: list[str], function: Callable[..., Any], value: Any) -> list[Future]:
+    def deal(
+        self, workers: list[str], function: Callable[..., object], value: object
+    ) -> list[Future]:
         """`function(value, share)` on each worker."""
         sent = self.send(value, workers)
         return [self.submit(w, function, sent[i], (i, len(workers))) for i, w in enumerate(workers)]
@@ -137,7 +146,7 @@ class Cluster(Backend):
 
         return self.client.sync(watching)
 
-    def retrying(self, attempt: Callable[[list[str]], Any]) -> Any:
+    def retrying[Result](self, attempt: Callable[[list[str]], Result]) -> Result:
         """`attempt(workers)`, again if a worker or its data is lost on the way."""
         for _ in range(_ATTEMPTS):
             if not (workers := self.client.nthreads()):
@@ -168,15 +177,18 @@ class _Spread(RbfGraph):
         self.cluster = cluster
         self.shards: dict[str, Future] = {}
 
-    def _sum(self, method: Callable[..., Any], value: Any, first_only: bool = False) -> Any:
+    def _sum[Result](
+        self, method: Callable[..., Result], value: object, *, first_only: bool = False
+    ) -> Result:
         """The sum over the shards of `method(shard, value)`."""
         cluster = self.cluster
 
-        def attempt(workers: list[str]) -> Any:
-            shards, self.shards = self.shards, {}  # a failed attempt leaves none to trust
+        def attempt(workers: list[str]) -> Result:
+            shards = self.shards
+            self.shards = {}  # until this attempt has succeeded, none can be trusted
             if list(shards) != workers:
                 shards.clear()
-                dealt = cluster.deal(workers, _Shard, (self.X, self.gamma, self._order))
+                dealt = cluster.deal(workers, _Shard, _Recipe(self.X, self.gamma, self._order))
                 shards = dict(zip(workers, dealt, strict=True))
             workers = workers[:1] if first_only else workers
             sent = cluster.send(value, workers)
@@ -187,17 +199,18 @@ class _Spread(RbfGraph):
                     cluster.submit(w, sum, parts[i * _BRANCHES : (i + 1) * _BRANCHES])
                     for i, w in enumerate(workers)
                 ]
-            total, self.shards = sum(cluster.gather(list(shards), parts)), shards
-            return total
+            first, *others = cluster.gather(list(shards), parts)
+            self.shards = shards
+            return sum(others, first)
 
         return cluster.retrying(attempt)
 
-    def operator(self, complete: bool = False) -> Operator:
-        return _Product(self, np.float64, complete)
+    def operator(self, *, complete: bool = False) -> Operator:
+        return _Product(self, np.float64, complete=complete)
 
     def rough_operator(self) -> Operator | None:
         wanted = self._sum(lambda shard, _: shard.rough_operator() is not None, 0)
-        return _Product(self, np.float32, False) if wanted else None
+        return _Product(self, np.float32, complete=False) if wanted else None
 
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         groups, count = with_fixed_last(self._groups, free)
@@ -206,14 +219,15 @@ class _Spread(RbfGraph):
     def has_room(self, size: float) -> bool:
         return bool(self._sum(_Shard.has_room, size, first_only=True))
 
-    def run(self, job: Callable[[Graph, Progress], Any], progress: Progress) -> Any:
+    def run(self, job: Job, progress: Progress) -> np.ndarray:
         return self._sum(_Shard.run_job, job, first_only=True)
 
 
 class _Product(Kernel):
-    def __init__(self, graph: _Spread, dtype: Any, complete: bool) -> None:
+    def __init__(self, graph: _Spread, dtype: DTypeLike, *, complete: bool) -> None:
         super().__init__((graph.size, graph.size), dtype, 1)
-        self.graph, self.complete = graph, complete
+        self.graph = graph
+        self.complete = complete
 
     def multiply(self, F: np.ndarray) -> np.ndarray:
         return self.graph._sum(partial(_Shard.multiply, complete=self.complete), F)

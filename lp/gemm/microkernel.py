@@ -7,14 +7,23 @@ in elements.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numpy.typing import DTypeLike
 
+from lp.runtime.intrinsics import (
+    Compiled,
+    Context,
+    Lowering,
+    Signature,
+    Typing,
+    Values,
+    data_of,
+    intrinsic,
+)
 from lp.runtime.machine import CACHE_LINE, registers
 from lp.runtime.vectors import INDEX, VECTOR_BYTES, Vectors
 
@@ -27,7 +36,7 @@ DOT_WIDTH = registers().count // 5  # four sums and one operand for each column
 STREAMS = 4
 
 
-def panel_height(dtype: Any) -> int:
+def panel_height(dtype: DTypeLike) -> int:
     """Rows in a register tile, m_r."""
     return PANEL_BYTES // np.dtype(dtype).itemsize
 
@@ -36,7 +45,7 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
+def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
     """A flat array that starts on a cache line, so that no vector load straddles two."""
     itemsize = np.dtype(dtype).itemsize
     spare = np.zeros(size + CACHE_LINE // itemsize, dtype)
@@ -44,14 +53,16 @@ def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
     return spare[start : start + size]
 
 
-def _outer_products(v: Vectors, width: int, a: Any, b: Any, c: Any, *sizes: Any) -> None:
+def _outer_products(
+    v: Vectors, width: int, a: ir.Value, b: ir.Value, c: ir.Value, *sizes: ir.Value
+) -> None:
     a_step, gap, b_step, c_step, depth, ahead, ahead_step = sizes
     builder = v.builder
     # A narrow tile has too few sums to hide the latency of an FMA, so it keeps two sets.
     sets = 2 if 2 * width <= TILE_WIDTH else 1
     sums = [[[v.zero() for _ in range(TILE_VECTORS)] for _ in range(width)] for _ in range(sets)]
 
-    def step(row: Any, k: Any, tile: Any) -> None:
+    def step(row: ir.Value, k: ir.Value, tile: list[list[ir.Value]]) -> None:
         column = [v.load(v.at(row, i * v.lanes)) for i in range(TILE_VECTORS)]
         for j in range(width):
             factor = v.broadcast(v.at(v.at(b, k, b_step), j))
@@ -79,7 +90,9 @@ def _outer_products(v: Vectors, width: int, a: Any, b: Any, c: Any, *sizes: Any)
             v.add_to(v.at(v.at(c, j, c_step), i * v.lanes), total)
 
 
-def _dot_products(v: Vectors, width: int, a: Any, b: Any, c: Any, *sizes: Any) -> None:
+def _dot_products(
+    v: Vectors, width: int, a: ir.Value, b: ir.Value, c: ir.Value, *sizes: ir.Value
+) -> None:
     _, gap, b_step, c_step, depth, ahead, ahead_step = sizes
     builder = v.builder
     sums = [[v.zero() for _ in range(STREAMS)] for _ in range(width)]
@@ -97,10 +110,10 @@ def _dot_products(v: Vectors, width: int, a: Any, b: Any, c: Any, *sizes: Any) -
         v.add_to(v.at(c, j, c_step), v.sum_each([builder.load(total) for total in sums[j]]))
 
 
-def _for_each_width(body: Callable[..., None], widest: int) -> Any:
+def _for_each_width(body: Callable[..., None], widest: int) -> Compiled:
     """An intrinsic that holds `body` once for each tile width, so no class count recompiles."""
 
-    def define(module: Any, name: str, scalar: Any, itemsize: int) -> Any:
+    def define(module: ir.Module, name: str, scalar: ir.Type, itemsize: int) -> ir.Function:
         kind = ir.FunctionType(ir.VoidType(), [INDEX] + [scalar.as_pointer()] * 3 + [INDEX] * 7)
         function = cgutils.get_or_insert_function(module, kind, name)
         if function.is_declaration:
@@ -110,7 +123,8 @@ def _for_each_width(body: Callable[..., None], widest: int) -> Any:
             done = function.append_basic_block()
             cases = builder.switch(function.args[0], done)
             for width in range(1, widest + 1):
-                builder.position_at_end(block := function.append_basic_block())
+                block = function.append_basic_block()
+                builder.position_at_end(block)
                 cases.add_case(INDEX(width), block)
                 body(Vectors(builder, scalar, itemsize), width, *function.args[1:])
                 builder.branch(done)
@@ -118,13 +132,23 @@ def _for_each_width(body: Callable[..., None], widest: int) -> Any:
             builder.ret_void()
         return function
 
-    def call(typing: Any, a: Any, b: Any, c: Any, depth: Any, width: Any, ahead: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            pointers, steps = [], []
+    def call(
+        typing: Typing,
+        a: types.Tuple,
+        b: types.Tuple,
+        c: types.Tuple,
+        depth: types.Integer,
+        width: types.Integer,
+        ahead: types.BaseTuple,
+    ) -> Lowering:
+        def emit(
+            context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+        ) -> None:
+            pointers = []
+            steps = []
             for kind, operand in zip((a, b, c), args, strict=False):
                 array, offset, *strides = cgutils.unpack_tuple(builder, operand)
-                data = context.make_array(kind[0])(context, builder, array).data
-                pointers.append(builder.gep(data, [offset]))
+                pointers.append(builder.gep(data_of(context, builder, kind[0], array), [offset]))
                 steps += strides
             dtype = a[0].dtype
             name = f"lp{body.__name__}_{dtype}"

@@ -1,8 +1,9 @@
 """Tiles of RBF weights, exp(-gamma |x - y|^2), made while they are in cache."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import decay
@@ -20,10 +21,11 @@ _WEIGHT_ERROR = 1e-12
 _FARTHEST = 1e15  # in bandwidths; float32 can still sum such squares
 
 
-def to_blocks(A: np.ndarray, dtype: Any) -> np.ndarray:
+def to_blocks(A: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """blocks[b, c, i] = A[b * TILE + i, c], padded by zeros."""
     whole, rest = divmod(len(A), TILE)
-    count, columns = whole + (rest > 0), A.shape[1]
+    count = whole + (rest > 0)
+    columns = A.shape[1]
     blocks = aligned_zeros(count * columns * TILE, dtype).reshape(count, columns, TILE)
     blocks[:whole] = A[: whole * TILE].reshape(whole, TILE, columns).transpose(0, 2, 1)
     blocks[whole:, :, :rest] = A[whole * TILE :].T
@@ -47,30 +49,44 @@ def point_blocks(
     left: np.ndarray,
     right: np.ndarray,
     gamma: float,
-    dtype: Any = np.float64,
+    dtype: DTypeLike = np.float64,
+    *,
     shift: np.ndarray | None = None,
     by_gemm: bool | None = None,
 ) -> PointBlocks:
-    """Prepare the weights exp(-gamma (|left_i - right_k|^2 - shift_k))."""
-    same, less = left is right, 0.0 if shift is None else shift
-    if dtype == np.float32 or by_gemm or left.shape[1] > _FEW_FEATURES:
-        centre = robust_centre(left)
-        near = [(side - centre) * np.sqrt(gamma) for side in (left, right)]
-        near = [np.clip(side, -_FARTHEST, _FARTHEST, out=side) for side in near]
-        if by_gemm is None:  # |x|^2 - 2xy + |y|^2 cancels far from the origin
-            error = np.finfo(float).eps * max(_squares(side).max() for side in near)
-            by_gemm = left.shape[1] > _FEW_FEATURES and error < _WEIGHT_ERROR
-        if by_gemm or dtype == np.float32:
-            (left, right), less, gamma = near, less * gamma, 1.0
+    """Prepare the weights exp(-gamma (|left_i - right_k|^2 - shift_k)).
 
-    def blocks(side: np.ndarray, less: np.ndarray | float) -> np.ndarray:
+    Distances come from a GEMM where that is quicker and accurate, unless `by_gemm` decides.
+    """
+    one_set = left is right and shift is None
+    added = 0.0 if shift is None else -shift
+    many_features = left.shape[1] > _FEW_FEATURES
+    if dtype == np.float32 or by_gemm or many_features:
+        centre = robust_centre(left)
+        centred = [_in_bandwidths(side - centre, gamma) for side in (left, right)]
+        if by_gemm is None:  # |x|^2 - 2xy + |y|^2 cancels far from the origin
+            error = np.finfo(float).eps * max(_squares(side).max() for side in centred)
+            by_gemm = many_features and error < _WEIGHT_ERROR
+        if by_gemm or dtype == np.float32:
+            left, right = centred
+            added = added * gamma
+            gamma = 1.0
+
+    def blocks(side: np.ndarray, added: np.ndarray | float) -> np.ndarray:
         features = np.empty((len(side), side.shape[1] + 1))
-        features[:, :-1], features[:, -1] = side, (_squares(side) if by_gemm else 0.0) - less
+        features[:, :-1] = side
+        features[:, -1] = _squares(side) + added if by_gemm else added
         return to_blocks(features, dtype)
 
-    first = blocks(left, 0.0)
-    second = first if same and shift is None else blocks(right, less)
-    return PointBlocks(first, second, float(gamma), bool(by_gemm))
+    left_blocks = blocks(left, 0.0)
+    right_blocks = left_blocks if one_set else blocks(right, added)
+    return PointBlocks(left_blocks, right_blocks, float(gamma), bool(by_gemm))
+
+
+def _in_bandwidths(X: np.ndarray, gamma: float) -> np.ndarray:
+    """X is overwritten."""
+    X *= np.sqrt(gamma)
+    return np.clip(X, -_FARTHEST, _FARTHEST, out=X)
 
 
 def _squares(X: np.ndarray) -> np.ndarray:
@@ -82,10 +98,13 @@ def fill_tile(
     points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
 ) -> None:
     """Write one tile of weights into flat `out`, row i at `at + i // 4 * step + i % 4 * gap`."""
-    left, right = points.left[row], points.right[column]
-    features, height = len(left) - 1, PANEL_BYTES // out.itemsize
+    left = points.left[row]
+    right = points.right[column]
+    features = len(left) - 1
+    height = PANEL_BYTES // out.itemsize
     real = out.dtype.type
-    gamma, factor = real(points.gamma), real(-2 if points.by_gemm else 1)
+    gamma = real(points.gamma)
+    factor = real(-2 if points.by_gemm else 1)
     sums = np.empty((TILE_WIDTH, TILE), out.dtype)
     for first in range(0, TILE, TILE_WIDTH):
         sums.fill(0)
@@ -107,7 +126,8 @@ def fill_tile(
                         sums[j, k] += (right[f, k] - x) * (right[f, k] - x)
         for j in range(TILE_WIDTH):
             i = first + j
-            added, start = left[features, i], at + i // STREAMS * step + i % STREAMS * gap
+            added = left[features, i]
+            start = at + i // STREAMS * step + i % STREAMS * gap
             weights = out[start : start + TILE]
             for k in range(TILE):
                 squared = factor * sums[j, k] + added + right[features, k]

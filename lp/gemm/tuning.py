@@ -1,8 +1,7 @@
 """Block size and granularity, from the machine's caches and cores."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lp.runtime.intrinsics import Compiled
 from lp.runtime.machine import caches
@@ -19,7 +18,7 @@ FETCH_COST = 3
 LONG_WORK = 4e9
 
 
-def block_size(dtype: Any) -> int:
+def block_size(dtype: DTypeLike) -> int:
     """The depth k_c at which a micro-panel of M and one of F share L1, with a way left over.
 
     After Low, Igual, Smith and Quintana-Ortí 2016: the spare way is for the output tile.
@@ -38,12 +37,12 @@ def filling_sizes(columns: int) -> dict[str, float]:
     }
 
 
-def tiles_per_block(depth: int, dtype: Any) -> int:
+def tiles_per_block(depth: int, dtype: DTypeLike) -> int:
     """Column tiles of F, each `depth` deep, that fill half of L2: n_c / n_r."""
     return max(1, caches().l2 // 2 // (depth * TILE_WIDTH * np.dtype(dtype).itemsize))
 
 
-def rows_per_task(rows: int, threads: int, dtype: Any) -> int:
+def rows_per_task(rows: int, threads: int, dtype: DTypeLike) -> int:
     """Several tasks a thread, to even out the finish, but no more rows than half of L2 holds."""
     height = panel_height(dtype)
     in_l2 = caches().l2 // 2 // (block_size(dtype) * np.dtype(dtype).itemsize)

@@ -1,14 +1,17 @@
 """What a solver may ask of a graph."""
 
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from lp.gemm.operator import Operator
 from lp.operators import passes
+from lp.runtime.arrays import Matrix
 from lp.runtime.machine import fits_in_memory
 from lp.runtime.progress import Progress
+
+type Job = Callable[[Graph, Progress], np.ndarray]
 
 
 class Graph:
@@ -17,13 +20,14 @@ class Graph:
     symmetric = True
     # The most that rounding, and any skipped weight, can change (W F)_i, over degree_i max(F).
     noise = 2e-14
-    passes: Any = passes
+    passes: ModuleType = passes
     local = True  # whether products run on this process's cores, as an elimination would
 
     def __init__(self, size: int, threads: int) -> None:
-        self.size, self.threads = size, threads
+        self.size = size
+        self.threads = threads
 
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         """W in float64. Unless `complete`, it may leave out weight below the noise."""
         raise NotImplementedError
 
@@ -35,7 +39,7 @@ class Graph:
         """About how many multiply-adds' time `operator() @ F` takes."""
         return self.size**2 * max(columns, 4)
 
-    def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, Any] | None:
+    def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, Matrix] | None:
         """Groups of closely tied points, and the summed weights between groups.
 
         Points that are not `free` make up the last group.
@@ -53,7 +57,7 @@ class Graph:
         """Whether `size` more bytes fit where `run` works."""
         return fits_in_memory(size)
 
-    def run(self, job: Callable[[Graph, Progress], Any], progress: Progress) -> Any:
+    def run(self, job: Job, progress: Progress) -> np.ndarray:
         """Call `job`, which needs `rows`, in a process that may hold them."""
         return job(self, progress)
 
@@ -63,7 +67,8 @@ class Graph:
 
     def reaches(self, targets: np.ndarray) -> np.ndarray:
         """Which points have a path to one of `targets`."""
-        W, reached = self.operator(complete=True), targets
+        W = self.operator(complete=True)
+        reached = targets
         while not reached.all():
             wider = reached | (W @ reached.astype(float) > 0)
             if np.array_equal(wider, reached):

@@ -29,7 +29,7 @@ class DenseGraph(Graph):
             return from_matrix(self.W, self.threads)
         return Dense(self.W, self.threads)
 
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         return self._operator
 
     def links(self) -> sp.csr_array:

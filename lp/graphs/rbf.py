@@ -24,7 +24,8 @@ class RbfGraph(Graph):
 
     def __init__(self, X: np.ndarray, gamma: float, threads: int) -> None:
         super().__init__(len(X), threads)
-        self.X, self.gamma = X.astype(float, copy=False), gamma
+        self.X = X.astype(float, copy=False)
+        self.gamma = gamma
         self.cheap_weights = X.shape[1] <= _LOW_DIMENSION
 
     @cached_property
@@ -64,7 +65,7 @@ class RbfGraph(Graph):
             return None
         return self._stored_if_better(self._tiles.operator(np.float32, self.rough_skipped))
 
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         return self._complete if complete else self._exact
 
     def rough_operator(self) -> Operator | None:

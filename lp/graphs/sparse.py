@@ -22,10 +22,12 @@ def _join_heaviest(
     groups = np.full(len(free), -1)
     for i in range(len(free)):
         if groups[i] < 0:
-            best, heaviest = i, 0.0
+            best = i
+            heaviest = 0.0
             for e in range(starts[i], starts[i + 1] if free[i] else 0):
                 if free[ends[e]] and ends[e] != i and weights[e] > heaviest:
-                    best, heaviest = ends[e], weights[e]
+                    best = ends[e]
+                    heaviest = weights[e]
             if groups[best] < 0:
                 groups[best] = best
             groups[i] = groups[best]
@@ -56,7 +58,7 @@ class SparseGraph(Graph):
     def _operator(self) -> Sparse:
         return Sparse(self.W, np.float64, self.threads)
 
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         return self._operator
 
     def product_work(self, columns: int) -> float:
@@ -71,7 +73,8 @@ class SparseGraph(Graph):
         if isinstance(self.points, np.ndarray) and self.points.shape[1] <= 3:
             return self.points
         count, component = csgraph.connected_components(self.pattern, connection="strong")
-        nearest, columns = np.full(self.size, np.inf), []
+        nearest = np.full(self.size, np.inf)
+        columns = []
         last_of_each = np.cumsum(np.bincount(component, minlength=count)) - 1
         for _ in range(5):
             farthest = np.lexsort((nearest, component))[last_of_each]
@@ -84,7 +87,8 @@ class SparseGraph(Graph):
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
         W = self.W
         groups, count = with_fixed_last(_join_heaviest(W.indptr, W.indices, W.data, free), free)
-        columns, starts = groups.astype(np.int32), np.arange(self.size + 1, dtype=np.int32)
+        columns = groups.astype(np.int32)
+        starts = np.arange(self.size + 1, dtype=np.int32)
         Z = sp.csr_array((np.ones(self.size), columns, starts), (self.size, count))
         WZ = sp.csr_array((W.data, columns[W.indices], W.indptr), Z.shape)  # duplicates add up
         return groups, Z.T.tocsr() @ WZ

@@ -53,7 +53,8 @@ class Processes(Threads):
 
     def multiply(self, F: np.ndarray) -> np.ndarray:
         files = (self.matrix_file, self.share("F", F), self.share("out", self.zeros(F)))
-        rows, size = self.shape[0], self.rows_per_task
+        rows = self.shape[0]
+        size = self.rows_per_task
         blocks = [
             self.pool.submit(_multiply_block, files, first, min(first + size, rows))
             for first in range(0, rows, size)

@@ -26,17 +26,18 @@ class Correction(NamedTuple):
     rounds: int = 3  # scaling rows to sum 1 undoes part of each round
 
     @classmethod
-    def uniform(cls, classes: int) -> Self:
-        return cls(np.full(classes, 1 / classes))
+    def uniform(cls, classes: int, strength: float = 1.0, rounds: int = 3) -> Self:
+        return cls(np.full(classes, 1 / classes), strength, rounds)
 
     def factors(self, F: np.ndarray, sizes: np.ndarray | float = 1.0) -> tuple[np.ndarray, float]:
         """The columns' factors, and their relative error for each unit of error in F."""
-        factors, drift = np.ones(F.shape[1]), 0.0
+        factors = np.ones(F.shape[1], F.dtype)
+        drift = 0.0
         for _ in range(self.rounds):
-            scales = sizes * _inverse(np.einsum("ij,j->i", F, factors))
-            totals = np.maximum(np.einsum("i,ij->j", scales, F), UNDERFLOW)
-            drift += scales.sum() / totals.min() + factors.sum() * scales.max()
-            factors *= (self.prior / (factors * totals)) ** self.strength
+            row_scales = sizes * _inverse(np.einsum("ij,j->i", F, factors))
+            masses = np.maximum(np.einsum("i,ij->j", row_scales, F), UNDERFLOW)
+            drift += row_scales.sum() / masses.min() + factors.sum() * row_scales.max()
+            factors[:] = (self.prior / masses) ** self.strength
             factors /= factors.max()
         return factors, drift * self.strength
 
@@ -70,10 +71,13 @@ def choose(
 def likely_shares(counts: np.ndarray) -> np.ndarray:
     """The labels' proportions, evened out as far as chance could explain their differences.
 
-    A count moves to the mean by the product of two posteriors: that all classes are of one size,
-    against any shares at all, and that this count is Poisson about the mean, against geometric.
+    Each count moves towards the mean count by the product of two probabilities. One is that all
+    classes are of one size, where the alternative is that any shares are equally likely. The other
+    is that this count is Poisson about the mean, where the alternative is a geometric law.
     """
-    total, classes, mean = counts.sum(), len(counts), counts.mean()
+    total = counts.sum()
+    classes = len(counts)
+    mean = counts.mean()
     orderings = gammaln(counts + 1)
     any_shares = gammaln(classes) + orderings.sum() - gammaln(total + classes)
     all_equal = expit(-total * np.log(classes) - any_shares)

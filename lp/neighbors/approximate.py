@@ -7,7 +7,6 @@ exact neighbours are known, so hard data costs time, not recall.
 """
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.linalg import eigh
 
 from lp.gemm.centring import robust_centre, spread_rows
@@ -17,6 +16,8 @@ from lp.runtime.threads import map_tasks
 
 from . import brute_force
 from .brute_force import Nearest, Shortlists, rank, shortlist
+from .cells import refined
+from .centres import Points
 
 _VARIANCE_KEPT = 0.93
 _STAGE_RECALL = 0.975  # for the cells, and again for the candidates
@@ -42,8 +43,10 @@ def _project(
     kept = 1 + int(np.searchsorted(np.cumsum(variances[::-1]), _VARIANCE_KEPT * variances.sum()))
     # Far-apart clusters hold the variance in a few components, which say nothing of neighbours.
     kept = min(axes.shape[1], max(kept, 64))
+    # The sample's points are further axes, so that one product also measures distances to them.
     axes = np.column_stack([axes[:, -kept:], (X[sample] - centre).T]).astype(np.float32)
-    Z, scores = np.empty((len(X), kept), np.float32), np.empty((len(sample), len(X)), np.float32)
+    Z = np.empty((len(X), kept), np.float32)
+    scores = np.empty((len(sample), len(X)), np.float32)
 
     def project_block(first: int) -> None:
         rows = slice(first, first + _ROWS)
@@ -59,13 +62,9 @@ def _project(
 def _centres(Z: np.ndarray, count: int, threads: int, generator: np.random.Generator) -> np.ndarray:
     """A few of Lloyd's steps on a sample: cells need to be compact, not optimal."""
     some = Z[generator.choice(len(Z), min(len(Z), 40 * count), replace=False)]
-    centres = some[:count]
-    for _ in range(4):
-        cell = shortlist(some, centres, 1, threads).points[:, 0]
-        members = sp.csr_array((np.ones(len(some), np.float32), (cell, np.arange(len(some)))))
-        sizes = members.sum(axis=1)
-        centres = (members @ some)[sizes > 0] / sizes[sizes > 0, None]
-    return centres
+    points = Points(some, threads)
+    seeds = some[:count].astype(float)
+    return refined(points, seeds, points.nearest(seeds)[0], steps=3)
 
 
 def _depth_needed(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray, threads: int) -> int:
@@ -99,7 +98,8 @@ def search(
 
     nearest = Nearest.empty(len(X), count)
     unsure = np.ones(len(X), bool)
-    for part in (central, ~central) if _LEAST_CENTRAL <= central.mean() < 1 else ():
+    parts = [central, ~central] if _LEAST_CENTRAL <= central.mean() < 1 else []
+    for part in parts:
         rows = np.flatnonzero(part)
         if len(rows) >= max(count, _SPACING_SAMPLE):
             within = search(X[rows], count, threads, generator, progress)
@@ -136,7 +136,8 @@ def _search_by_cells(
         if candidates > 20 * count:
             return None
         centres = _centres(Z, int(1.5 * len(X) ** 0.5), threads, generator)
-        homes = shortlist(Z[true.ravel()], centres, 1, 1).points.reshape(true.shape)
+        homes = Points(Z[true.ravel()], 1).nearest(centres)[0].reshape(true.shape)
+        centres = centres.astype(np.float32)
         visits = _depth_needed(Z[sample], centres, homes, 1)
         probes = shortlist(Z, centres, visits, threads).points
         order = np.argsort(probes[:, 0], kind="stable")
@@ -162,7 +163,7 @@ def _search_cells(
     edges = np.searchsorted(probes[order, 0], np.arange(probes.max() + 2))
 
     def search_share(queries: np.ndarray) -> None:
-        # A point's own cell comes first: it sets a bar that most later candidates fail at once.
+        # A point's own cell comes first: most later candidates are then rejected by one comparison.
         for cells in (probes[queries, :1], probes[queries, 1:]):
             by_cell = np.argsort(cells.astype(np.uint16), axis=None, kind="stable")
             starts = np.searchsorted(cells.ravel()[by_cell], np.arange(len(edges)))

@@ -73,7 +73,7 @@ def _offer(
         for j in range(len(points)):
             score = halves[j] - products[row, j]
             if score < worst:
-                insert(scores, best, q, score, points[j])  # type: ignore[call-arg]
+                insert(scores, best, q, score, points[j])
                 worst = scores[q, last]
 
 

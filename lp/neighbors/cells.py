@@ -1,6 +1,9 @@
 """Weighted centres, and the three things done to them: fill, open and merge."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -106,7 +109,8 @@ def open_more(
             new = new[Points(new, 1).nearest(new)[0] == np.arange(len(new))]  # one of equal rows
         others, distances = points.nearest(new)
         labels = np.where(distances < squared, others + np.int32(len(centres)), labels)
-        centres, squared = np.vstack([centres, new]), np.minimum(squared, distances)
+        centres = np.vstack([centres, new])
+        squared = np.minimum(squared, distances)
     return centres, labels, squared
 
 
@@ -123,12 +127,34 @@ def far_seeds(points: Points, squared: np.ndarray, limit: float, most: int) -> n
     return points.X[rows].astype(float)
 
 
+class Step(NamedTuple):
+    cells: Cells  # after the step; the next step changes them in place
+    inertia: float  # the sum of squared distances, before the centres moved
+    moved: int  # rows that changed their cell
+
+
+def lloyd_steps(points: Points, centres: np.ndarray, labels: np.ndarray) -> Iterator[Step]:
+    """Lloyd's iteration, for ever, from the means of the rows that `labels` puts in each cell."""
+    cells = Cells.at(centres).absorb(points.X, labels)
+    while True:
+        before = labels
+        labels, squared = points.nearest(cells.centres)
+        moved = np.flatnonzero(labels != before)
+        rows = points.X[moved]
+        cells.absorb(rows, labels[moved])
+        cells.absorb(rows, before[moved], -np.ones(len(moved)))
+        yield Step(cells, squared.sum(), len(moved))
+
+
+def refined(points: Points, centres: np.ndarray, labels: np.ndarray, steps: int) -> np.ndarray:
+    """The centres that still have rows after a few of Lloyd's steps."""
+    *_, last = islice(lloyd_steps(points, centres, labels), steps)
+    return last.cells.filled().centres
+
+
 def quantize(points: Points, count: int, seed: int) -> np.ndarray:
-    """Up to `count` centres that cover the rows: seeds, and three of Lloyd's steps."""
-    X, generator = points.X, np.random.default_rng(seed)
-    centres, labels, _ = open_more(
-        points, np.empty((0, X.shape[1])), count, generator, 1 + count // 6
-    )
-    for _ in range(2):
-        labels = points.nearest(centres := Cells.at(centres).absorb(X, labels).centres)[0]
-    return Cells.at(centres).absorb(X, labels).filled().centres
+    """Up to `count` centres that cover the rows. They are compact, but not optimal."""
+    none = np.empty((0, points.X.shape[1]))
+    generator = np.random.default_rng(seed)
+    seeds, labels, _ = open_more(points, none, count, generator, at_once=1 + count // 6)
+    return refined(points, seeds, labels, steps=2)

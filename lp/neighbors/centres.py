@@ -5,16 +5,16 @@ error, the point is measured again by subtraction in float64, so the answer is a
 """
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from lp.gemm.centring import robust_centre, spread_rows
 from lp.gemm.microkernel import STREAMS, TILE_VECTORS, TILE_WIDTH, outer_tile, panel_height
 from lp.runtime.compiler import jit
+from lp.runtime.intrinsics import Context, Lowering, Signature, Typing, Values, data_of, intrinsic
 from lp.runtime.threads import claim, run_tasks
 from lp.runtime.vectors import Vectors
 
@@ -27,20 +27,26 @@ _EPSILON = float(np.finfo(np.float32).eps)
 
 
 @intrinsic
-def _keep_least(typing: Any, scores: Any, kept: Any, first: Any, width: Any) -> Any:
+def _keep_least(
+    typing: Typing,
+    scores: types.Array,
+    kept: types.Array,
+    first: types.Integer,
+    width: types.Integer,
+) -> Lowering:
     """Fold `width` rows of scores into kept = (least, second least, where), and zero them."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        tile, best = (
-            context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1)
-        )
+    def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
+        tile = data_of(context, builder, scores, args[0])
+        best = data_of(context, builder, kept, args[1])
         v = Vectors(builder, tile.type.pointee, 4)
         for part in range(TILE_VECTORS):
             places = [v.at(best, row * _HEIGHT + part * v.lanes) for row in range(3)]
             state = [cgutils.alloca_once_value(builder, v.load(place)) for place in places]
             with cgutils.for_range(builder, args[3]) as loop:
                 at = v.at(v.at(tile, part * v.lanes), loop.index, loop.index.type(_HEIGHT))
-                score, (least, second, where) = v.load(at), map(builder.load, state)
+                score = v.load(at)
+                least, second, where = map(builder.load, state)
                 v.store(at, v.type(None))
                 number = builder.sitofp(builder.add(args[2], loop.index), tile.type.pointee)
                 wins = builder.fcmp_ordered("<", score, least)
@@ -102,9 +108,11 @@ def _assign(
     squared: np.ndarray,
 ) -> None:
     count, features = centres.shape
-    depth, rounding = features + 1, (features + 4) * _EPSILON
+    depth = features + 1
+    rounding = (features + 4) * _EPSILON
     panel = np.ones((depth, _HEIGHT), np.float32)
-    scores, kept = np.zeros((TILE_WIDTH, _HEIGHT), np.float32), np.empty((3, _HEIGHT), np.float32)
+    scores = np.zeros((TILE_WIDTH, _HEIGHT), np.float32)
+    kept = np.empty((3, _HEIGHT), np.float32)
     task = claim(queue)
     while task >= 0:
         for top in range(task * _ROWS_PER_TASK, min((task + 1) * _ROWS_PER_TASK, len(X)), _HEIGHT):
@@ -112,21 +120,25 @@ def _assign(
             for i in range(rows):
                 for f in range(features):
                     panel[f, i] = X[top + i, f] - origin[0, f]
-                kept[0, i], kept[1, i], kept[2, i] = np.inf, np.inf, 0
+                kept[0, i] = np.inf
+                kept[1, i] = np.inf
+                kept[2, i] = 0
             for tile in range(len(table)):
                 width = min(TILE_WIDTH, count - tile * TILE_WIDTH)
                 points = (panel, 0, STREAMS * _HEIGHT, _HEIGHT)
                 some = (table, tile * depth * TILE_WIDTH, TILE_WIDTH)
                 outer_tile(points, some, (scores, 0, _HEIGHT), depth, width, (0, 0))
-                _keep_least(scores, kept, tile * TILE_WIDTH, width)  # type: ignore[call-arg]
+                _keep_least(scores, kept, tile * TILE_WIDTH, width)
             for i in range(rows):
-                row, best = top + i, int(kept[2, i])
+                row = top + i
+                best = int(kept[2, i])
                 least = squared_distance(X, row, centres, best)
                 # A rival lies within the sum of these two lengths of the origin.
                 reach = 4 * (squared_distance(X, row, origin, 0) + least)
                 if not (kept[1, i] - kept[0, i] > rounding * reach + 1e-36 and reach < 1e36):
                     best, least = _measure_all(X, row, centres)
-                labels[row], squared[row] = best, least
+                labels[row] = best
+                squared[row] = least
         task = claim(queue)
 
 

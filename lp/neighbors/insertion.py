@@ -1,21 +1,27 @@
 """Insertion into a short sorted list, a vector at a time, with no branch to mispredict."""
 
-from typing import Any
-
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from lp.runtime.intrinsics import Context, Lowering, Signature, Typing, Values, intrinsic
 from lp.runtime.vectors import INDEX, Vectors
 
 LANES = 8  # lists are padded to a multiple of this
 
 
 @intrinsic
-def insert(typing: Any, scores: Any, items: Any, row: Any, score: Any, item: Any) -> Any:
+def insert(
+    typing: Typing,
+    scores: types.Array,
+    items: types.Array,
+    row: types.Integer,
+    score: types.Float,
+    item: types.Integer,
+) -> Lowering:
     """Put `score` in its place in scores[row] and `item` beside it. The last of each drops out."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         arrays = [context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 1)]
         length = builder.extract_value(arrays[0].shape, 1)
         v = Vectors(builder, arrays[0].data.type.pointee, 4)

@@ -9,7 +9,8 @@ from lp.runtime.compiler import inlined, jit
 @inlined
 def _select(points: np.ndarray, order: np.ndarray, axis: int, middle: int) -> None:
     """Quickselect: move the `middle` rows that are lowest on `axis` to the front."""
-    low, high = 0, len(order) - 1
+    low = 0
+    high = len(order) - 1
     while low < high:
         a, b, c = points[low, axis], points[(low + high) // 2, axis], points[high, axis]
         pivot = max(min(a, b), min(max(a, b), c))
@@ -37,15 +38,19 @@ def _halve(points: np.ndarray, order: np.ndarray, edges: np.ndarray) -> None:
     span = len(edges) - 1
     while span > 1:
         for leaf in range(0, len(edges) - 1, span):
-            first, middle, last = edges[leaf], edges[leaf + span // 2], edges[leaf + span]
+            first = edges[leaf]
+            middle = edges[leaf + span // 2]
+            last = edges[leaf + span]
             if first < middle < last:
-                widest, axis = -1.0, 0
+                widest = -1.0
+                axis = 0
                 for f in range(points.shape[1]):
                     low, high = np.inf, -np.inf
                     for i in range(first, last, 1 + (last - first) // 64):
                         low, high = min(low, points[i, f]), max(high, points[i, f])
                     if high - low > widest:
-                        widest, axis = high - low, f
+                        widest = high - low
+                        axis = f
                 _select(points[first:last], order[first:last], axis, middle - first)
         span //= 2
 
@@ -67,8 +72,10 @@ def bisect(X: np.ndarray, leaf_size: int) -> tuple[np.ndarray, np.ndarray]:
 @jit
 def _cover(features: np.ndarray, most: int, squared_radius: float) -> np.ndarray:
     count = features.shape[1]
-    groups, nearest = np.zeros(count, np.int32), np.empty(count, np.float32)
-    squared, centre = np.empty(count, np.float32), 0
+    groups = np.zeros(count, np.int32)
+    nearest = np.empty(count, np.float32)
+    squared = np.empty(count, np.float32)
+    centre = 0
     nearest.fill(np.inf)
     bits = nearest.view(np.int32)  # non-negative floats order as integers, whose max vectorizes
     for group in range(most):

@@ -1,8 +1,7 @@
 """RBF weights that are used as they are made, without the tiles that provably cannot matter."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lp.gemm import tuning
 from lp.gemm.microkernel import STREAMS, TILE_WIDTH, column_edges, round_up
@@ -17,12 +16,12 @@ from lp.gemm.rbf_tiles import (
 )
 from lp.runtime.compiler import jit
 from lp.runtime.floats import FLUSH, largest_exponent, swap_mode
-from lp.runtime.threads import claim, run_tasks
+from lp.runtime.threads import claim
 
 from .symmetric import QUARTER, Symmetric, apply_mirror
 
 
-def reach(least_degree: np.ndarray, size: int, skipped: float, dtype: Any) -> np.ndarray:
+def reach(least_degree: np.ndarray, size: int, skipped: float, dtype: DTypeLike) -> np.ndarray:
     """For each block, the exponent past which all weights together are at most the fraction
     `skipped` of any of its rows' sums."""
     with np.errstate(divide="ignore"):
@@ -44,10 +43,14 @@ class RbfTiles:
         threads: int,
         share: tuple[int, int] = (0, 1),
     ) -> None:
-        self.X, self.gamma, self.order, self.threads = X[order], gamma, order, threads
+        self.X = X[order]
+        self.gamma = gamma
+        self.order = order
+        self.threads = threads
         self.points = point_blocks(self.X, self.X, gamma)
         low, high = boxes(self.X)
-        blocks, (index, parts) = np.arange(len(low)), share
+        blocks = np.arange(len(low))
+        index, parts = share
         # Rows shorten down the triangle, so they are dealt out back and forth.
         self.rows = blocks[np.minimum(blocks % (2 * parts), ~blocks % (2 * parts)) == index]
         self.exponents = gamma * box_gaps(low[self.rows], high[self.rows], low, high)
@@ -57,7 +60,7 @@ class RbfTiles:
         degrees = Symmetric(len(X), diagonal, threads, points=self.points) @ np.ones(len(X))
         self.least_degree = np.minimum.reduceat(degrees, np.arange(0, len(X), TILE))
 
-    def operator(self, dtype: Any, skipped: float) -> Symmetric:
+    def operator(self, dtype: DTypeLike, skipped: float) -> Symmetric:
         """W, matrix-free, less at most the fraction `skipped` of any row's sum."""
         limits = reach(self.least_degree, len(self.X), skipped, dtype)
         pairs = np.argwhere(self.exponents <= np.maximum.outer(limits[self.rows], limits))
@@ -110,21 +113,8 @@ def weighted_sums(
     padded = np.zeros((round_up(len(X), TILE), F.shape[1]))
     padded[: len(X)] = F
     out = np.zeros((len(wanted), F.shape[1], TILE))
-    points, edges = (
-        point_blocks(X, queries, gamma, shift=nearest),
-        column_edges(F.shape[1], TILE_WIDTH),
-    )
+    points = point_blocks(X, queries, gamma, shift=nearest)
+    edges = column_edges(F.shape[1], TILE_WIDTH)
     work = len(queries) * len(X) * (20 + X.shape[1] + F.shape[1])
-    threads = tuning.useful_threads(work, threads)
-    run_tasks(
-        _weighted_sums,
-        len(wanted),
-        threads,
-        points,
-        wanted,
-        padded,
-        edges,
-        out,
-        long=work > tuning.LONG_WORK,
-    )
+    tuning.run_work(_weighted_sums, len(wanted), work, threads, points, wanted, padded, edges, out)
     return from_blocks(out, len(queries))

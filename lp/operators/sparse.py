@@ -1,18 +1,18 @@
 """W @ F for a sparse W: each row's sums stay in vector registers."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numpy.typing import DTypeLike
 
 from lp.gemm import tuning
 from lp.gemm.microkernel import PANEL_BYTES, TILE_VECTORS, panel_height
 from lp.gemm.operator import Kernel
 from lp.runtime.compiler import jit
 from lp.runtime.floats import FLUSH, swap_mode
+from lp.runtime.intrinsics import Context, Lowering, Signature, Typing, Values, data_of, intrinsic
 from lp.runtime.threads import claim, run_tasks
 from lp.runtime.vectors import INDEX, Vectors
 
@@ -20,21 +20,28 @@ _ROWS_PER_TASK = 1024
 
 
 @intrinsic
-def _gather(typing: Any, arrays: Any, first: Any, last: Any, at: Any, step: Any, to: Any) -> Any:
+def _gather(
+    typing: Typing,
+    arrays: types.Tuple,
+    first: types.Integer,
+    last: types.Integer,
+    at: types.Integer,
+    step: types.Integer,
+    to: types.Integer,
+) -> Lowering:
     """out[to + i] = sum_e weights[e] F[at + columns[e] step + i], for i < panel_height."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         weights, columns, F, out = (
-            context.make_array(kind)(context, builder, array).data
+            data_of(context, builder, kind, array)
             for kind, array in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True)
         )
         v = Vectors(builder, F.type.pointee, arrays[0].dtype.bitwidth // 8)
         sums = [v.zero() for _ in range(TILE_VECTORS)]
         with cgutils.for_range_slice(builder, args[1], args[2], INDEX(1)) as (edge, _):
             weight = v.broadcast(v.at(weights, edge))
-            row = v.at(
-                v.at(F, args[3]), builder.sext(builder.load(v.at(columns, edge)), INDEX), args[4]
-            )
+            column = builder.sext(builder.load(v.at(columns, edge)), INDEX)
+            row = v.at(v.at(F, args[3]), column, args[4])
             for i, total in enumerate(sums):
                 v.accumulate(total, weight, v.load(v.at(row, i * v.lanes)))
         for i, total in enumerate(sums):
@@ -53,7 +60,8 @@ def _multiply(
     out: np.ndarray,
 ) -> None:
     mode = swap_mode(*FLUSH)
-    height, width = PANEL_BYTES // F.itemsize, out.shape[1]
+    height = PANEL_BYTES // F.itemsize
+    width = out.shape[1]
     # A row's last vector spills into the next row, which then overwrites it.
     rows = np.empty(_ROWS_PER_TASK * width + height, F.dtype)
     task = claim(queue)
@@ -69,7 +77,7 @@ def _multiply(
                     c,
                     width,
                     i * width + c,
-                )  # type: ignore[call-arg]
+                )
         for i in range(len(mine)):
             mine[i] = rows[i]
         task = claim(queue)
@@ -77,12 +85,10 @@ def _multiply(
 
 
 class Sparse(Kernel):
-    def __init__(self, W: sp.csr_array, dtype: Any, threads: int) -> None:
+    def __init__(self, W: sp.csr_array, dtype: DTypeLike, threads: int) -> None:
         super().__init__(W.shape, dtype, threads)
-        self.starts, self.columns = (
-            W.indptr.astype(np.int64),
-            W.indices.astype(np.int32, copy=False),
-        )
+        self.starts = W.indptr.astype(np.int64)
+        self.columns = W.indices.astype(np.int32, copy=False)
         self.weights = W.data.astype(dtype, copy=False)
 
     def multiply(self, F: np.ndarray) -> np.ndarray:

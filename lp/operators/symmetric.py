@@ -4,9 +4,8 @@ W is cut into square tiles, and only those on and above the diagonal exist. Whil
 cache it is used twice: as itself, and as its mirror image.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lp.gemm import tuning
 from lp.gemm.microkernel import (
@@ -24,10 +23,16 @@ from lp.gemm.packing import empty_streams
 from lp.gemm.rbf_tiles import TILE, PointBlocks, fill_graph_tile, from_blocks, to_blocks
 from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
+from lp.runtime.intrinsics import Compiled
 from lp.runtime.threads import claim, map_tasks, run_tasks
 from lp.runtime.vectors import VECTOR_BYTES
 
 QUARTER = TILE * TILE // STREAMS  # a tile's length in each of the four streams
+
+
+@inlined
+def _make_tile(points: PointBlocks, row: int, column: int, tiles: np.ndarray, at: int) -> None:
+    fill_graph_tile(points, row, column, tiles.reshape(-1), at, np.int64(TILE), tiles.shape[1])
 
 
 @inlined
@@ -39,7 +44,8 @@ def _apply_tile(
     advance = -(-VECTOR_BYTES // F.itemsize // passes)
     for i in range(TILE // STREAMS):
         for turn in range(passes):
-            first, width = edges[turn] * TILE, edges[turn + 1] - edges[turn]
+            first = edges[turn] * TILE
+            width = edges[turn + 1] - edges[turn]
             ahead = QUARTER + (i * passes + turn) * TILE // (2 * passes) - i * TILE
             dot_tile(
                 (tiles, at + i * TILE, TILE, tiles.shape[1]),
@@ -56,11 +62,13 @@ def apply_mirror(
     tiles: np.ndarray, at: int, F: np.ndarray, out: np.ndarray, edges: np.ndarray, fetch: int
 ) -> None:
     """out[c, k] += sum_i tile[i, k] F[i, c]; with fetch = 1, prefetch the other half."""
-    passes, height = len(edges) - 1, PANEL_BYTES // F.itemsize
+    passes = len(edges) - 1
+    height = PANEL_BYTES // F.itemsize
     advance = -(-height // (2 * passes))
     for k in range(0, TILE, height):
         for turn in range(passes):
-            first, width = edges[turn], edges[turn + 1] - edges[turn]
+            first = edges[turn]
+            width = edges[turn + 1] - edges[turn]
             done = (k * passes + turn * height) * TILE // (2 * STREAMS * passes)
             outer_tile(
                 (tiles, at + k, TILE, tiles.shape[1]),
@@ -90,12 +98,12 @@ def _multiply(
     task = claim(queue)
     while task >= 0:
         for t in range(bounds[task], bounds[task + 1]):
-            row, column, at = pairs[t, 0], pairs[t, 1], t * QUARTER
+            row = pairs[t, 0]
+            column = pairs[t, 1]
+            at = t * QUARTER
             if points is not None:
                 at = task * QUARTER
-                fill_graph_tile(
-                    points, row, column, tiles.reshape(-1), at, np.int64(TILE), tiles.shape[1]
-                )
+                _make_tile(points, row, column, tiles, at)
             _apply_tile(tiles, at, blocks[column], sums[task, row], dot_edges, fetch)
             if row != column:
                 apply_mirror(tiles, at, F[row * TILE :], sums[task, column], edges, fetch)
@@ -117,12 +125,12 @@ def _sum_by_group(
     task = claim(queue)
     while task >= 0:
         for t in range(bounds[task], bounds[task + 1]):
-            row, column, at = pairs[t, 0], pairs[t, 1], t * QUARTER
+            row = pairs[t, 0]
+            column = pairs[t, 1]
+            at = t * QUARTER
             if points is not None:
                 at = task * QUARTER
-                fill_graph_tile(
-                    points, row, column, tiles.reshape(-1), at, np.int64(TILE), tiles.shape[1]
-                )
+                _make_tile(points, row, column, tiles, at)
             share = 0.5 if row == column else 1.0  # the caller adds the transpose
             for i in range(TILE):
                 weights = tiles[i % STREAMS, at + i // STREAMS * TILE :]
@@ -143,15 +151,7 @@ def _store(
     task = claim(queue)
     while task >= 0:
         for t in range(task * batch, min((task + 1) * batch, len(pairs))):
-            fill_graph_tile(
-                points,
-                pairs[t, 0],
-                pairs[t, 1],
-                tiles.reshape(-1),
-                t * QUARTER,
-                np.int64(TILE),
-                tiles.shape[1],
-            )
+            _make_tile(points, pairs[t, 0], pairs[t, 1], tiles, t * QUARTER)
         task = claim(queue)
 
 
@@ -173,8 +173,12 @@ class Symmetric(Kernel):
         points: PointBlocks | None = None,
         order: np.ndarray | None = None,
     ) -> None:
-        super().__init__((rows, rows), (tiles if points is None else points.left).dtype, threads)  # type: ignore[union-attr]
-        self.pairs, self.tiles, self.points, self.order = pairs, tiles, points, order
+        source = tiles if points is None else points.left
+        super().__init__((rows, rows), np.result_type(source), threads)
+        self.pairs = pairs
+        self.tiles = tiles
+        self.points = points
+        self.order = order
         self.rows_per_task = -(-rows // threads)
         self.tile_work = 0 if points is None else TILE * TILE * (20 + points.left.shape[1])
 
@@ -183,22 +187,17 @@ class Symmetric(Kernel):
         tiles = empty_streams(len(self.pairs) * QUARTER, self.dtype)
         work = self.tile_work * len(self.pairs)
         batch = min(256, 1 + len(self.pairs) // (tuning.TASKS_PER_THREAD * self.threads))
-        threads = tuning.useful_threads(work, self.threads)
         tasks = -(-len(self.pairs) // batch)
-        run_tasks(
-            _store,
-            tasks,
-            threads,
-            tiles,
-            self.points,
-            self.pairs,
-            batch,
-            long=work > tuning.LONG_WORK,
-        )
+        tuning.run_work(_store, tasks, work, self.threads, tiles, self.points, self.pairs, batch)
         return Symmetric(self.shape[0], self.pairs, self.threads, tiles, order=self.order)
 
     def _walk(
-        self, kernel: Any, columns: int, shape: tuple[int, ...], dtype: Any, *args: Any
+        self,
+        kernel: Compiled,
+        columns: int,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        *args: object,
     ) -> np.ndarray:
         """Run `kernel` over all tiles. Each thread has a fixed share and its own sums."""
         work = len(self.pairs) * (self.tile_work + 2 * TILE * TILE * max(columns, 2))
@@ -216,13 +215,15 @@ class Symmetric(Kernel):
     def multiply(self, F: np.ndarray) -> np.ndarray:
         if self.order is not None:
             F = F.take(self.order, axis=0)
-        blocks, columns = to_blocks(F, self.dtype), F.shape[1]
+        blocks = to_blocks(F, self.dtype)
+        columns = F.shape[1]
         edges = column_edges(columns, DOT_WIDTH), column_edges(columns, TILE_WIDTH)
         sums = self._walk(_multiply, columns, blocks.shape, self.dtype, F, blocks, *edges)
         product = from_blocks(sums, len(F))
-        if self.order is not None:
-            F[self.order], product = product, F
-        return product
+        if self.order is None:
+            return product
+        F[self.order] = product  # F is a copy by now, and its memory is warm
+        return F
 
     def sum_by_group(self, groups: np.ndarray, count: int) -> np.ndarray:
         """Z^T W Z, where Z[i, groups[i]] = 1. Quickest where a group's rows are adjacent."""

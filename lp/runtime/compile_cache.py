@@ -8,12 +8,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from numba.core.caching import FunctionCache
 
+from .intrinsics import Compiled
+
 # The folders of the core that hold compiled code, or constants that are compiled into it.
-SHARED_FOLDERS = ("runtime", "gemm", "operators", "kernels", "neighbors", "graphs", "solvers")
+SHARED_FOLDERS = (
+    "runtime",
+    "gemm",
+    "operators",
+    "kernels",
+    "neighbors",
+    "graphs",
+    "solvers",
+    "model",
+)
 
 _numbas_key = FunctionCache._index_key  # without this hook, stale code would be loaded
 
@@ -32,14 +42,14 @@ def source_digest(home: Path) -> str:
 class _PackageCache(FunctionCache):
     """Numba's own cache misses a change to a callee in another file, and trusts damaged files."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
         self.home = Path(function.__code__.co_filename).parent
 
-    def _index_key(self, *arguments: Any) -> Any:
+    def _index_key(self, *arguments: object) -> object:
         return _numbas_key(self, *arguments), source_digest(self.home)
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, *arguments: object) -> object:
         try:
             return super().load_overload(*arguments)
         except Exception:  # unpickling a damaged file can raise anything
@@ -47,10 +57,10 @@ class _PackageCache(FunctionCache):
                 self.flush()  # so that the code which is compiled next can be saved
             return None
 
-    def save_overload(self, *arguments: Any) -> None:
+    def save_overload(self, *arguments: object) -> None:
         with suppress(Exception):  # a full disk must not fail a fit
             super().save_overload(*arguments)
 
 
-def attach(compiled: Any, function: Callable[..., Any]) -> None:
-    compiled._cache = _PackageCache(function)
+def attach(compiled: Compiled, function: Callable[..., object]) -> None:
+    vars(compiled)["_cache"] = _PackageCache(function)

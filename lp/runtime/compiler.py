@@ -4,13 +4,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import numba
 from numba.core import event
 
+from .intrinsics import Compiled
 
-def jit(function: Callable[..., Any]) -> Any:
+
+def jit(function: Callable[..., object]) -> Compiled:
     """Compile `function`. Sums may be reordered and fused; NaN and infinity keep their meaning."""
     compiled = numba.njit(  # type: ignore[call-overload]
         function,
@@ -27,9 +28,12 @@ def jit(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def inlined(function: Callable[..., Any]) -> Any:
-    """A part of a kernel, pasted into its callers. Each level of real calls would optimize the
-    micro-kernel below it all over again, which takes a second."""
+def inlined(function: Callable[..., object]) -> Compiled:
+    """A part of a kernel, pasted into its callers.
+
+    With real calls, LLVM would optimize the micro-kernel once for each level above it, which takes
+    a second each time.
+    """
     return numba.njit(function, inline="always")
 
 
@@ -37,14 +41,14 @@ class _Notice(event.Listener):
     said = False
     ended = 0.0
 
-    def on_start(self, started: Any) -> None:
+    def on_start(self, started: event.Event) -> None:
         if not _Notice.said and started.data["dispatcher"].__module__.startswith("lp."):
             _Notice.said = True
             print(
                 "lp: compiling kernels for this processor; later runs reuse them", file=sys.stderr
             )
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         _Notice.ended = time.monotonic()
 
 

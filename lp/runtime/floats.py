@@ -2,34 +2,40 @@
 
 import math
 import platform
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+from .intrinsics import Context, Lowering, Signature, Typing, Values, intrinsic
 
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FLUSH_TO_ZERO = 0x8040  # MXCSR's FTZ and DAZ bits
+FLUSH = (_FLUSH_TO_ZERO, -1)
 
 
-def largest_exponent(dtype: Any) -> int:
+def largest_exponent(dtype: DTypeLike) -> int:
     """`decay` is exactly 0 past this, just before exp(-x) would turn subnormal."""
     return int(-math.log(np.finfo(dtype).tiny))
 
 
 @intrinsic
-def _decay(typing_context: Any, x: Any) -> Any:
+def decay(typing: Typing, x: types.Float) -> Lowering:
+    """exp(-x) to a few units in the last place. Numba's own exp is a scalar library call."""
     info = np.finfo(x.name)
     degree = 12 if x.bitwidth == 64 else 6
     ln2_high = 0.693359375  # few bits, so that its product with the exponent is exact
     ln2_low = -2.1219444005469057e-4
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        real, integer = args[0].type, ir.IntType(x.bitwidth)
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
+        real = args[0].type
+        integer = ir.IntType(x.bitwidth)
 
-        def fused(a: Any, b: Any, c: Any) -> Any:
+        def fused(a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
             kind = ir.FunctionType(real, [real] * 3)
             name = f"llvm.fmuladd.f{x.bitwidth}"
             return builder.call(
@@ -60,8 +66,16 @@ def _decay(typing_context: Any, x: Any) -> Any:
 
 
 @intrinsic
-def _swap_mode(typing_context: Any, mode: Any, keep: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def swap_mode(typing: Typing, mode: types.Integer, keep: types.Integer) -> Lowering:
+    """Set this thread's floating-point mode to (old & keep) | mode, and return the old one.
+
+    `mode = swap_mode(*FLUSH)` treats subnormal numbers as 0, and `swap_mode(mode, 0)` undoes that.
+    Many RBF weights are subnormal, and x86 can take 100 times longer over each.
+    """
+
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         if not _X86:  # Arm handles subnormals at full speed
             return args[0]
         word = cgutils.alloca_once(builder, args[0].type)
@@ -77,12 +91,3 @@ def _swap_mode(typing_context: Any, mode: Any, keep: Any) -> Any:
         return before
 
     return types.int32(types.int32, types.int32), emit
-
-
-decay: Any = _decay
-"""exp(-x) to a few units in the last place. Numba's own exp is a scalar library call."""
-
-swap_mode: Any = _swap_mode
-FLUSH = (_FLUSH_TO_ZERO, -1)
-"""`mode = swap_mode(*FLUSH)` makes this thread treat subnormals as 0, and `swap_mode(mode, 0)`
-undoes it. RBF weights breed subnormals, and x86 can take 100 times longer over each."""

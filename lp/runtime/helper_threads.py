@@ -10,35 +10,41 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any
 
 import numpy as np
 from numba import types
 
 from .compiler import jit
+from .intrinsics import Compiled
 
 _POLL_NANOSECONDS = 1_000_000
-_POSTED, _FINISHED = 0, 1
+_POSTED, _FINISHED = range(2)  # places in a helper's counts of jobs
+_CALLER, _HELPER = range(2)
 _CLOCK = getattr(time, "CLOCK_MONOTONIC", None)  # Windows has neither it nor sched_yield
-_yield_core: Any = types.ExternalFunction("sched_yield", types.int32())
-_read_clock: Any = types.ExternalFunction("clock_gettime", types.int32(types.int32, types.uintp))
+_yield_core: Compiled = types.ExternalFunction("sched_yield", types.int32())
+_read_clock: Compiled = types.ExternalFunction(
+    "clock_gettime", types.int32(types.int32, types.uintp)
+)
 
 
 @jit
-def _poll(counts: np.ndarray, now: np.ndarray, finished_one: bool) -> None:
-    """The caller polls until no job is open. A helper, which has `finished_one`, until one is."""
-    if finished_one:
+def _poll(counts: np.ndarray, now: np.ndarray, side: int) -> None:
+    """Wait a moment without sleeping: the caller for its job to end, the helper for its next."""
+    is_helper = side == _HELPER
+    if is_helper:
         counts[_FINISHED] += 1
     start = -1
-    while (counts[_POSTED] > counts[_FINISHED]) != finished_one:
+    while (counts[_POSTED] > counts[_FINISHED]) != is_helper:
         _yield_core()
         _read_clock(_CLOCK, now.ctypes.data)
         nanoseconds = now[0] * 1_000_000_000 + now[1]
-        start = nanoseconds if start < 0 else start
+        if start < 0:
+            start = nanoseconds
         if nanoseconds - start > _POLL_NANOSECONDS:
             return
-    for _ in range(16 * finished_one):  # asking for the GIL before it is free would mean sleep
-        _yield_core()
+    if is_helper:
+        for _ in range(16):  # time for the caller to release the GIL, or this thread would sleep
+            _yield_core()
 
 
 class Helper:
@@ -49,8 +55,9 @@ class Helper:
     def __init__(self) -> None:
         self.jobs: SimpleQueue[tuple[Future[None], Callable[[], None]]] = SimpleQueue()
         self.job: Future[None] = Future()
-        self.counts, self.clocks = np.zeros(2, np.int64), np.zeros((2, 2), np.int64)
-        self._wait(False)  # compiles here: a fork must not find the thread holding Numba's lock
+        self.counts = np.zeros(2, np.int64)
+        self.clocks = np.zeros((2, 2), np.int64)
+        self._wait(_CALLER)  # compiles here: a fork must not find the thread holding Numba's lock
         threading.Thread(target=self._serve, name="lp", daemon=True).start()
 
     @classmethod
@@ -67,17 +74,17 @@ class Helper:
 
     def join(self) -> None:
         """Wait for the job, and raise what it raised."""
-        self._wait(False)
+        self._wait(_CALLER)
         self.job.result()
 
-    def _wait(self, finished_one: bool) -> None:
+    def _wait(self, side: int) -> None:
         if _CLOCK is not None:
-            _poll(self.counts, self.clocks[int(finished_one)], finished_one)
+            _poll(self.counts, self.clocks[side], side)
 
     def _serve(self) -> None:
         while True:
             self._run(*self.jobs.get())
-            self._wait(True)
+            self._wait(_HELPER)
 
     @staticmethod
     def _run(job: Future[None], call: Callable[[], None]) -> None:

@@ -43,7 +43,8 @@ def caches() -> Caches:
 
 
 def _linux_caches() -> Caches:
-    sizes, ways = {}, {}
+    sizes = {}
+    ways = {}
     for index in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
         if (index / "type").read_text().strip() != "Instruction":
             level = int((index / "level").read_text())

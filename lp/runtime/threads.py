@@ -8,19 +8,21 @@ Numba's own threading layers, this survives both concurrent callers and a fork.
 from collections.abc import Callable, Iterable
 from concurrent.futures import wait
 from functools import partial
-from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from .compiler import jit
 from .helper_threads import Helper
+from .intrinsics import Context, Lowering, Signature, Typing, Values, intrinsic
 
 
 @intrinsic
-def _fetch_and_increment(typing_context: Any, counter: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _fetch_and_increment(typing: Typing, counter: types.Array) -> Lowering:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         address = context.make_array(counter)(context, builder, args[0]).data
         return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "monotonic")
 
@@ -30,21 +32,22 @@ def _fetch_and_increment(typing_context: Any, counter: Any) -> Any:
 @jit
 def claim(queue: np.ndarray) -> int:
     """The next task's number, or -1 when there is none."""
-    task: int = _fetch_and_increment(queue)  # type: ignore[call-arg]
+    task: int = _fetch_and_increment(queue)
     return task if task < queue[1] else -1
 
 
 def run_tasks(
-    kernel: Callable[..., None], tasks: int, threads: int, *args: Any, long: bool = False
+    kernel: Callable[..., None], tasks: int, threads: int, *args: object, long: bool = False
 ) -> None:
     """Call `kernel(queue, *args)` on up to `threads` threads, until `tasks` tasks are done.
 
     The caller is one of those threads, unless the job is `long`: then it waits, so that it
     can hear Ctrl-C.
     """
-    queue = np.array([0, tasks], np.int64)
-    count = min(threads, tasks) - (not long)
-    helpers, call = [Helper.take() for _ in range(count)], partial(kernel, queue, *args)
+    queue = np.array([0, tasks], np.int64)  # the next task, and the number of tasks
+    count = min(threads, tasks) if long else min(threads, tasks) - 1
+    helpers = [Helper.take() for _ in range(count)]
+    call = partial(kernel, queue, *args)
     try:
         for helper in helpers:
             helper.start(call)
@@ -54,7 +57,7 @@ def run_tasks(
             if long or not helper.job.cancel():  # one that never woke has nothing left to do
                 helper.join()
     except BaseException:
-        queue[1] = 0
+        queue[1] = 0  # no further task is handed out
         wait(helper.job for helper in helpers if not helper.job.cancel())
         raise
     finally:
@@ -68,11 +71,11 @@ def map_tasks[Item, Result](
     work = list(items)
     if threads == 1 or len(work) == 1:
         return [function(item) for item in work]
-    results: list[Any] = [None] * len(work)
+    results: dict[int, Result] = {}
 
     def drain(queue: np.ndarray) -> None:
         while (task := claim(queue)) >= 0:
             results[task] = function(work[task])
 
     run_tasks(drain, len(work), threads)
-    return results
+    return [results[task] for task in range(len(work))]

@@ -3,14 +3,14 @@
 import random
 import time
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 BLAS_SETTLES = 0.3  # seconds: the longest wait for OpenBLAS's idle threads to stop spinning
 
 
-def close_to(expected: np.ndarray, tolerance: float = 1e-10) -> Callable[[Any], bool]:
+def close_to(expected: np.ndarray, tolerance: float = 1e-10) -> Callable[[np.ndarray], bool]:
     """A check that NaN, or a wrong shape, fails."""
     return lambda got: (
         got.shape == expected.shape
@@ -18,7 +18,7 @@ def close_to(expected: np.ndarray, tolerance: float = 1e-10) -> Callable[[Any], 
     )
 
 
-def seconds(run: Callable[[], Any]) -> tuple[float, Any]:
+def seconds[Result](run: Callable[[], Result]) -> tuple[float, Result]:
     started = time.perf_counter()
     result = run()
     return time.perf_counter() - started, result
@@ -34,9 +34,9 @@ def _settle(longest: float) -> None:
             return
 
 
-def race[Name: Hashable](
-    contestants: Mapping[Name, Callable[[], Any]],
-    check: Callable[[Any], bool],
+def race[Name: Hashable, Result](
+    contestants: Mapping[Name, Callable[[], Result]],
+    check: Callable[[Result], bool],
     rounds: int,
     burst: float = 0.02,
     pause: float = 0.0,
@@ -44,20 +44,22 @@ def race[Name: Hashable](
     """Each contestant's median `seconds` a call, with the quartiles `low` and `high`.
 
     The first call is checked and not timed. Then, in each round, each contestant runs for
-    `burst` seconds, and at least once; other threads get up to `pause` to go idle first.
-    Shuffled turns spread the machine's moods evenly. A burst's first call, which finds the caches
-    and threads as the last contestant left them, counts only if it is the only one.
+    `burst` seconds, and at least once; other threads get up to `pause` to go idle first. The turns
+    are shuffled, so that a busy moment hits all alike. A burst's first call finds the caches as
+    the last contestant left them, so it counts only if it is the only one.
     """
     for name, run in contestants.items():
         if not check(run()):
             raise AssertionError(f"{name} gave a wrong answer, so it was not timed")
     samples: dict[Name, list[float]] = {name: [] for name in contestants}
-    order, shuffle = list(contestants), random.Random(0).shuffle
+    order = list(contestants)
+    shuffle = random.Random(0).shuffle
     for _ in range(rounds):
         shuffle(order)
         for name in order:
             _settle(pause)
-            end, times = time.perf_counter() + burst, [seconds(contestants[name])[0]]
+            end = time.perf_counter() + burst
+            times = [seconds(contestants[name])[0]]
             while time.perf_counter() < end:
                 times.append(seconds(contestants[name])[0])
             samples[name] += times[1:] or times
@@ -69,5 +71,5 @@ def summary(times: list[float]) -> dict[str, float]:
     return dict(zip(("low", "seconds", "high"), quartiles, strict=True))
 
 
-def geometric_mean(values: Any) -> float:
+def geometric_mean(values: ArrayLike) -> float:
     return float(np.exp(np.log(np.asarray(values)).mean()))

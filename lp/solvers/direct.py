@@ -13,7 +13,7 @@ from lp.runtime.machine import require_memory
 from lp.runtime.progress import Progress
 
 from . import multifrontal
-from .dissection import dissect
+from .dissection import Dissection, dissect
 from .elimination import HEIGHT, eliminate, substitute
 from .problem import Problem, Solution
 
@@ -43,8 +43,12 @@ class Elimination:
     """A plan, whose multiply-adds (`work`) and bytes (`memory`) are known before it runs."""
 
     def __init__(self, graph: Graph, problem: Problem) -> None:
-        self.graph, self.problem, self.free = graph, problem, np.flatnonzero(~problem.fixed)
-        size, classes, sides = len(self.free), problem.values.shape[1], 2 - graph.symmetric
+        self.graph = graph
+        self.problem = problem
+        self.free = np.flatnonzero(~problem.fixed)
+        size = len(self.free)
+        classes = problem.values.shape[1]
+        sides = 1 if graph.symmetric else 2
         if size and isinstance(graph, SparseGraph):
             self.tree = dissect(graph.pattern, graph.positions(), self.free)
             self.work = sides * float(multifrontal.node_work(self.tree, classes).sum())
@@ -54,34 +58,41 @@ class Elimination:
             self.memory = dense_memory(size, graph.size + classes) * (1 if graph.symmetric else 3)
 
     def solve(self, progress: Progress) -> Solution:
-        graph, problem = self.graph, self.problem
-        if len(self.free) == 0:
-            return Solution(problem.values.copy(), converged=True, steps=1, exact=True)
-        terms = np.empty((graph.size, 1 + problem.values.shape[1]))
-        terms[:, 0], terms[:, 1:] = problem.ground, problem.sources
-        if isinstance(graph, SparseGraph):
-            fixed = np.flatnonzero(problem.fixed)
-            ties = graph.W[fixed].T if graph.symmetric else graph.W[:, fixed]
-            tied = np.unique(ties.tocoo().row)
-            terms[tied] += ties.tocsr()[tied] @ np.column_stack(
-                [np.ones(len(fixed)), problem.values[fixed]]
-            )
-            F = multifrontal.solve(
-                graph.W, graph.symmetric, self.tree, terms, graph.threads, progress
-            )
-            F[fixed] = problem.values[fixed]
+        problem = self.problem
+        # For each point: its weight to the fixed points and the ground, then its right-hand sides.
+        terms = np.empty((self.graph.size, 1 + problem.values.shape[1]))
+        terms[:, 0] = problem.ground
+        terms[:, 1:] = problem.sources
+        if len(self.free) and isinstance(self.graph, SparseGraph):
+            F = _solve_sparse(problem, terms, self.tree, self.graph, progress)
         else:
             F = problem.values.copy()
-            F[self.free] = graph.run(
-                partial(_solve_dense, problem, terms[self.free], self.work), progress
-            )
+            if len(self.free):
+                job = partial(_solve_dense, problem, terms[self.free], self.work)
+                F[self.free] = self.graph.run(job, progress)
         return Solution(F, converged=True, steps=1, exact=True)
+
+
+def _solve_sparse(
+    problem: Problem, terms: np.ndarray, tree: Dissection, graph: SparseGraph, progress: Progress
+) -> np.ndarray:
+    fixed = np.flatnonzero(problem.fixed)
+    ties = graph.W[fixed].T if graph.symmetric else graph.W[:, fixed]
+    tied = np.unique(ties.tocoo().row)
+    terms[tied] += ties.tocsr()[tied] @ np.column_stack(
+        [np.ones(len(fixed)), problem.values[fixed]]
+    )
+    F = multifrontal.solve(graph, tree, terms, progress)
+    F[fixed] = problem.values[fixed]
+    return F
 
 
 def _solve_dense(
     problem: Problem, terms: np.ndarray, work: float, graph: Graph, progress: Progress
 ) -> np.ndarray:
-    free, fixed, size = np.flatnonzero(~problem.fixed), np.flatnonzero(problem.fixed), len(terms)
+    free = np.flatnonzero(~problem.fixed)
+    fixed = np.flatnonzero(problem.fixed)
+    size = len(terms)
     columns = size + terms.shape[1]
     rows = graph.rows(np.concatenate([free, fixed]), size, round_up(columns, HEIGHT))
     _tie_to_fixed(rows, size, problem.values[fixed], terms.copy())
@@ -89,7 +100,8 @@ def _solve_dense(
     if isinstance(graph, DenseGraph) and not graph.symmetric:
         fronts = np.stack([rows, np.zeros_like(rows)])
         fronts[1, :, :size] = rows[:, :size].T
-    pivots, values = np.empty(size), np.empty((terms.shape[1] - 1, size))
+    pivots = np.empty(size)
+    values = np.empty((terms.shape[1] - 1, size))
     progress.stage("eliminating", work)
     eliminate(fronts, pivots, size, columns, graph.threads, progress)
     substitute(fronts[0], pivots, size, values)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lp.neighbors.spatial import bisect
-from lp.runtime.compiler import jit
+from lp.runtime.compiler import inlined, jit
 
 _LEAF_SIZE = 32
 
@@ -31,42 +31,65 @@ class Dissection(NamedTuple):
         return own, own + np.diff(self.border_starts)
 
 
+@inlined
+def _is_across(i: int, j: int, height: int, leaves: np.ndarray, heights: np.ndarray) -> bool:
+    """Whether j is in no separator yet, and lies across the cut at `height` from i."""
+    return leaves[j] >= 0 and heights[j] == 0 and (leaves[i] ^ leaves[j]) >> (height - 1) != 0
+
+
+@inlined
+def _crossed_cuts(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """For each point, a bit for each cut that one of its edges crosses."""
+    crossed = np.zeros(len(leaves), np.int64)
+    for i in range(len(leaves)):
+        if leaves[i] >= 0:
+            for e in range(starts[i], starts[i + 1]):
+                if leaves[ends[e]] >= 0:
+                    crossed[i] |= leaves[i] ^ leaves[ends[e]]
+    return crossed
+
+
+@inlined
+def _count_across(
+    i: int,
+    neighbours: np.ndarray,
+    height: int,
+    leaves: np.ndarray,
+    heights: np.ndarray,
+    counts: np.ndarray,
+) -> int:
+    """Set counts[i] to i's edges across the cut, and return the largest count at their ends."""
+    counts[i] = 0
+    most = 0
+    for j in neighbours:
+        if _is_across(i, j, height, leaves, heights):
+            counts[i] += 1
+            most = max(most, counts[j])
+    return most
+
+
 @jit
 def _separate(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray, depth: int) -> np.ndarray:
-    """Each point's height in the tree: top down, a greedy cover of the edges across each cut."""
+    """Each point's height in the tree. `leaves` holds its leaf, or -1 if it is not solved for.
+
+    From the top cut down, each edge across the cut puts one of its ends in the separator. The end
+    with more such edges is preferred, which keeps the separator small.
+    """
     heights = np.zeros(len(leaves), np.int64)
-    crossed = np.zeros(len(leaves), np.int64)  # a bit for each cut that a point's edges cross
-    for i in range(len(leaves)):
-        for e in range(starts[i], starts[i + 1] if leaves[i] >= 0 else 0):
-            if leaves[ends[e]] >= 0:
-                crossed[i] |= leaves[i] ^ leaves[ends[e]]
     counts = np.zeros(len(leaves), np.int64)
+    crossed = _crossed_cuts(starts, ends, leaves)
     for height in range(depth, 0, -1):
-        for choosing in range(2):
+        for choosing in range(2):  # the first pass only counts
             for i in range(len(leaves)):
                 if heights[i] or not crossed[i] >> (height - 1) & 1:
                     continue
-                count = most = 0
-                for e in range(starts[i], starts[i + 1]):
-                    j = ends[e]
-                    if (
-                        leaves[j] >= 0
-                        and not heights[j]
-                        and (leaves[i] ^ leaves[j]) >> (height - 1)
-                    ):
-                        count, most = count + 1, max(most, counts[j])
-                counts[i] = count
-                # A point that stays leaves its edges to their other ends.
-                if choosing and count and count >= most:
+                neighbours = ends[starts[i] : starts[i + 1]]
+                most = _count_across(i, neighbours, height, leaves, heights, counts)
+                if choosing and counts[i] >= max(most, 1):
                     heights[i] = height
                 elif choosing:
-                    for e in range(starts[i], starts[i + 1]):
-                        j = ends[e]
-                        if (
-                            leaves[j] >= 0
-                            and not heights[j]
-                            and (leaves[i] ^ leaves[j]) >> (height - 1)
-                        ):
+                    for j in neighbours:
+                        if _is_across(i, j, height, leaves, heights):
                             heights[j] = height
     return heights
 
@@ -83,12 +106,16 @@ def _find_borders(starts: np.ndarray, ends: np.ndarray, tree: Dissection, seen: 
             for e in range(starts[tree.order[k]], starts[tree.order[k] + 1]):
                 j = tree.place[ends[e]]
                 if j >= last and seen[j] != node:
-                    seen[j], tree.borders[used], used = node, j, used + 1
+                    seen[j] = node
+                    tree.borders[used] = j
+                    used = used + 1
         for side in range(2 if tree.heights[node] else 0):
             child = node - (1 << tree.heights[node] * side)
             for j in tree.borders[tree.border_starts[child] : tree.border_starts[child + 1]]:
                 if j >= last and seen[j] != node:
-                    seen[j], tree.borders[used], used = node, j, used + 1
+                    seen[j] = node
+                    tree.borders[used] = j
+                    used = used + 1
         tree.border_starts[node + 1] = used
     return used
 
@@ -114,11 +141,12 @@ def dissect(pattern: sp.csr_array, positions: np.ndarray, free: np.ndarray) -> D
 
     room = 8 * len(order)
     while True:
-        empty = np.zeros(len(heights) + 1, np.int64), np.empty(room, np.int64)
-        tree = Dissection(order, place, heights, starts, *empty)
+        border_starts = np.zeros(len(heights) + 1, np.int64)
+        tree = Dissection(order, place, heights, starts, border_starts, np.empty(room, np.int64))
         used = _find_borders(pattern.indptr, pattern.indices, tree, np.full(len(order), -1))
         if used <= room:
             break
         room = 2 * used
+    # With a different offset for each node, one sort puts all the borders in order.
     base = np.repeat(np.arange(len(heights)) * len(order), np.diff(tree.border_starts))
     return tree._replace(borders=np.sort(tree.borders[:used] + base) - base)

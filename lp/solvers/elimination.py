@@ -19,7 +19,7 @@ from lp.gemm.microkernel import STREAMS, TILE_WIDTH, outer_tile, panel_height
 from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
 from lp.runtime.progress import Progress
-from lp.runtime.threads import claim, run_tasks
+from lp.runtime.threads import claim
 
 HEIGHT = panel_height(float)
 BLOCK = 96  # pivots eliminated together: the depth of each GEMM update
@@ -85,7 +85,8 @@ def _eliminate_block(
         for k in range(first, last):
             for s in range(sides if k > first else 0):
                 _update(fronts[s], fronts[sides - 1 - s], panels[s], first, k - first, k, k + 1)
-            left, total = fronts[0, k, k + 1 : size + 1], 0.0
+            left = fronts[0, k, k + 1 : size + 1]
+            total = 0.0
             for j in range(len(left)):
                 total += left[j]
             if total < _NO_WEIGHT:  # no way out: a walk that gets here ends with no label
@@ -120,11 +121,13 @@ def _new_panels(fronts: np.ndarray, count: int, columns: int) -> np.ndarray:
 @inlined
 def eliminate_alone(fronts: np.ndarray, pivots: np.ndarray, size: int, columns: int) -> None:
     """`eliminate` on the calling thread, for compiled callers with many small fronts."""
-    panels, queue = _new_panels(fronts, len(pivots), columns), np.empty(2, np.int64)
+    panels = _new_panels(fronts, len(pivots), columns)
+    queue = np.empty(2, np.int64)
     for start in range(0, len(pivots), BLOCK):
         stop = min(start + BLOCK, len(pivots))
         _eliminate_block(fronts, panels, pivots, size, start, stop)
-        queue[0], queue[1] = 0, -(-(size - stop) // _ROWS_PER_TASK)
+        queue[0] = 0
+        queue[1] = -(-(size - stop) // _ROWS_PER_TASK)
         _update_rest(queue, fronts, panels, size, start, stop)
 
 
@@ -148,18 +151,8 @@ def eliminate(
         if stop == size:
             break
         work = (size - stop) ** 2 * (stop - start) / 2
-        tasks, helpers = -(-(size - stop) // _ROWS_PER_TASK), tuning.useful_threads(work, threads)
-        run_tasks(
-            _update_rest,
-            tasks,
-            helpers,
-            fronts,
-            panels,
-            size,
-            start,
-            stop,
-            long=work > tuning.LONG_WORK,
-        )
+        tasks = -(-(size - stop) // _ROWS_PER_TASK)
+        tuning.run_work(_update_rest, tasks, work, threads, fronts, panels, size, start, stop)
         progress.advance(work)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lp.graphs.sparse import SparseGraph
 from lp.runtime.compiler import jit
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
@@ -42,9 +43,11 @@ def _border(tree: Dissection, node: int) -> np.ndarray:
 def _new_front(system: _System, node: int, slots: np.ndarray) -> np.ndarray:
     """The node's own edges as a front. `slots` is set to each point's row in it."""
     tree = system.tree
-    first, border = tree.starts[node], _border(tree, node)
+    first = tree.starts[node]
+    border = _border(tree, node)
     own = tree.starts[node + 1] - first
-    size, terms = own + len(border), system.terms.shape[1]
+    size = own + len(border)
+    terms = system.terms.shape[1]
     for k in range(size):
         slots[first + k if k < own else border[k - own]] = k
     fronts = np.zeros((system.sides, size, (-(-(size + terms) // HEIGHT) | 1) * HEIGHT))
@@ -72,7 +75,8 @@ def _add_child(
         columns[j] = slots[border[j]] if j < len(border) else fronts.shape[1] + j - len(border)
     for side in range(system.sides):
         for i in range(len(border)):
-            source, target = passed[side, own + i, own:], fronts[side, columns[i]]
+            source = passed[side, own + i, own:]
+            target = fronts[side, columns[i]]
             for j in range(np.uintp(i + 1), np.uintp(len(columns))):
                 target[columns[j]] += source[j]
 
@@ -103,7 +107,8 @@ def _factor_subtree(system: _System, root: int) -> np.ndarray:
             _add_child(
                 system, fronts, node - (1 << tree.heights[node] * side), waiting.pop(), slots
             )
-        size, pivots = fronts.shape[1], system.pivots[tree.starts[node] : tree.starts[node + 1]]
+        size = fronts.shape[1]
+        pivots = system.pivots[tree.starts[node] : tree.starts[node + 1]]
         eliminate_alone(fronts, pivots, size, size + system.terms.shape[1])
         _keep_rows(system, node, fronts)
         waiting.append(fronts)
@@ -114,7 +119,9 @@ def _factor_subtree(system: _System, root: int) -> np.ndarray:
 def _substitute(system: _System, first_node: int, last_node: int, F: np.ndarray) -> None:
     tree = system.tree
     for node in range(last_node, first_node - 1, -1):
-        first, last, border = tree.starts[node], tree.starts[node + 1], _border(tree, node)
+        first = tree.starts[node]
+        last = tree.starts[node + 1]
+        border = _border(tree, node)
         own = last - first
         values = np.empty((F.shape[1], own + len(border)))
         for j in range(len(border)):
@@ -140,19 +147,23 @@ def memory(tree: Dissection, classes: int, sides: int) -> float:
 
 
 def solve(
-    W: sp.csr_array,
-    symmetric: bool,
+    graph: SparseGraph,
     tree: Dissection,
     terms: np.ndarray,
-    threads: int,
     progress: Progress,
 ) -> np.ndarray:
     """F for the points in `tree`, and zero rows for the others."""
-    both = W if symmetric else sp.vstack([W, W.T], format="csr")
+    threads = graph.threads
+    sides = 1 if graph.symmetric else 2
+    both = graph.W if graph.symmetric else sp.vstack([graph.W, graph.W.T], format="csr")
     own, sizes = tree.front_sizes()
     row_starts = np.concatenate([[0], np.cumsum(own * (sizes + terms.shape[1]))])
-    results = np.empty(len(tree.order)), np.empty(row_starts[-1]), row_starts
-    system = _System(tree, both.indptr, both.indices, both.data, 2 - symmetric, terms, *results)
+    pivots = np.empty(len(tree.order))
+    rows = np.empty(row_starts[-1])
+    system = _System(
+        tree, both.indptr, both.indices, both.data, sides, terms, pivots, rows, row_starts
+    )
+    # The work of all the nodes before each one.
     before = np.concatenate([[0], np.cumsum(node_work(tree, terms.shape[1]))])
     share = min(_SUBTREE_WORK, max(before[-1] / (4 * threads), 2e6))
 

@@ -8,6 +8,8 @@ constant over a group of closely tied points. With Z the groups' indicator matri
 solves for those exactly. A large A_c is treated the same way in turn.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
@@ -15,10 +17,19 @@ from scipy.linalg import lapack
 from lp.gemm.operator import Operator
 from lp.graphs.base import Graph
 from lp.graphs.sparse import SparseGraph
+from lp.runtime.arrays import Matrix
 from lp.runtime.blas_limits import blas_threads
 
 _LARGEST_SPARSE_INVERSE = 800
 _SAFETY = 1e-11  # of the degree, added so that groups with no way out stay invertible
+
+
+class _Level(NamedTuple):
+    """Its arrays are where the graph's `passes` work."""
+
+    scale: np.ndarray  # what this level multiplies its own residual by
+    groups: np.ndarray  # each point's group on the next level
+    group_count: int
 
 
 class Multilevel:
@@ -30,46 +41,58 @@ class Multilevel:
     def __init__(
         self, graph: Graph, free: np.ndarray, diagonal: np.ndarray, ground: np.ndarray | float
     ) -> None:
-        self.shape, self.passes = (graph.size, graph.size), graph.passes
-        put = graph.passes.put
-        self.levels: list[tuple[np.ndarray, np.ndarray, int]] = []
+        self.shape = (graph.size, graph.size)
+        self.passes = graph.passes
+        self.levels: list[_Level] = []
         self.inverse: Operator | None = None
         ground = np.broadcast_to(ground, graph.size)
-        safety, scale = _SAFETY * diagonal, np.divide(1, diagonal, np.zeros(graph.size), where=free)
+        safety = _SAFETY * diagonal
+        scale = np.divide(1, diagonal, np.zeros(graph.size), where=free)
         while (coarse := graph.coarsen(free)) is not None:
             groups, W = coarse
             count = W.shape[0]
-            self.levels.append((put(scale), put(groups), count))
-            volume, ground, safety = (
-                np.bincount(groups, v, count) for v in (diagonal, ground, safety)
-            )
-            if sp.issparse(W) and count <= _LARGEST_SPARSE_INVERSE:
-                W = W.toarray()
+            self._add_level(scale, groups, count)
+            volume = np.bincount(groups, diagonal, count)
+            ground = np.bincount(groups, ground, count)
+            safety = np.bincount(groups, safety, count)
+            W = _between_groups(W)
             # A group's diagonal is the weight that leaves it: a sum, where D - W would cancel.
-            if not sp.issparse(W):
-                np.fill_diagonal(W, 0)
-                inverse = _invert(W, W.sum(axis=1) + ground + safety, volume + safety)
+            diagonal = W.sum(axis=1) + ground + safety
+            if isinstance(W, np.ndarray):
+                inverse = _invert(W, diagonal, volume + safety)
                 self.inverse = self.passes.dense(inverse, graph.threads)
                 return
-            W = W - sp.diags_array(W.diagonal())
-            diagonal, free = W.sum(axis=1) + ground + safety, np.arange(count) < count - 1
+            free = np.arange(count) < count - 1
             scale = np.zeros(count)
             scale[:-1] = np.maximum(1 / diagonal[:-1] - 1 / volume[:-1], 0)
-            stalled = count > 0.8 * graph.size
+            hardly_smaller = count > 0.8 * graph.size
             graph = SparseGraph(W, graph.threads, symmetric=True)
-            if stalled:
+            if hardly_smaller:
                 break
-        self.levels.append((put(scale), put(np.zeros(graph.size, np.int64)), 1))
+        self._add_level(scale, np.zeros(graph.size, np.int64), 1)
+
+    def _add_level(self, scale: np.ndarray, groups: np.ndarray, count: int) -> None:
+        self.levels.append(_Level(self.passes.put(scale), self.passes.put(groups), count))
 
     def __matmul__(self, R: np.ndarray) -> np.ndarray:
         residuals = [R]
-        for _, groups, count in self.levels:
-            residuals.append(self.passes.restrict(residuals[-1], groups, count))
+        for level in self.levels:
+            residuals.append(self.passes.restrict(residuals[-1], level.groups, level.group_count))
         top = residuals.pop()
         correction = 0 * top if self.inverse is None else self.inverse @ top
-        for scale, groups, _ in reversed(self.levels):
-            correction = self.passes.prolong(residuals.pop(), scale, groups, correction)
+        for level in reversed(self.levels):
+            correction = self.passes.prolong(residuals.pop(), level.scale, level.groups, correction)
         return correction
+
+
+def _between_groups(W: Matrix) -> Matrix:
+    """W without its diagonal, and dense if it is small enough to invert."""
+    if not isinstance(W, np.ndarray):
+        if W.shape[0] > _LARGEST_SPARSE_INVERSE:
+            return W - sp.diags_array(W.diagonal())
+        W = W.toarray()
+    np.fill_diagonal(W, 0)
+    return W
 
 
 def _invert(W: np.ndarray, diagonal: np.ndarray, volume: np.ndarray) -> np.ndarray:
@@ -80,9 +103,10 @@ def _invert(W: np.ndarray, diagonal: np.ndarray, volume: np.ndarray) -> np.ndarr
         np.fill_diagonal(A, diagonal[:-1])
         with blas_threads(1):
             factor, failed = lapack.dpotrf(A.T, overwrite_a=True)
-            half = (
-                np.diag(1 / diagonal[:-1]) if failed else lapack.dpotri(factor, overwrite_c=True)[0]
-            )
+            if failed:  # singular to rounding; a weaker preconditioner costs only steps
+                half = np.diag(1 / diagonal[:-1])
+            else:
+                half = lapack.dpotri(factor, overwrite_c=True)[0]
         np.add(half, half.T, inverse[:-1, :-1])
         np.fill_diagonal(inverse[:-1, :-1], half.diagonal() - 1 / volume[:-1])
     return inverse

@@ -57,7 +57,8 @@ def spreading(graph: Graph, Y: np.ndarray, alpha: float) -> Problem:
     Dividing row i by sqrt(d_i) turns that system into (D / alpha - W) F = D^1/2 Y.
     """
     degree = graph.operator() @ np.ones(graph.size)
-    alone, ratio = degree == 0, (1 - alpha) / alpha
+    alone = degree == 0
+    ratio = (1 - alpha) / alpha
     root = np.sqrt(degree)
     ceiling = 1 / root[Y.any(axis=1) & ~alone].min(initial=1.0)
     return Problem(alone, Y * alone[:, None], ratio * degree, ratio * root[:, None] * Y, ceiling)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,16 @@ def test_compiled_code_is_keyed_by_the_whole_package():
     digest = compile_cache.source_digest(folder)
     assert digest != compile_cache.source_digest(folder.parent / "apps/slim")
     assert digest in kernel._cache._index_key((), kernel.targetctx.codegen())
+
+
+def test_the_key_covers_every_folder_that_the_compiled_core_is_in():
+    package = Path(compile_cache.__file__).parents[1]
+    compiled = re.compile(
+        r"^@(inlined|intrinsic)|import .*\b(inlined|intrinsic|jit)\b", re.MULTILINE
+    )
+    files = [file for file in package.rglob("*.py") if compiled.search(file.read_text("utf-8"))]
+    folders = {file.relative_to(package).parts[0] for file in files}
+    assert "gemm" in folders and folders - {"apps"} <= set(compile_cache.SHARED_FOLDERS)
 
 
 @pytest.mark.parametrize("terminal", [False, True])

@@ -20,6 +20,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
+from lp.model.correction import Correction, distributions
 from lp.model.estimator import LabelSpreading
 from lp.neighbors.brute_force import shortlist
 from lp.neighbors.cells import quantize
@@ -48,6 +49,7 @@ _GIVEN_WEIGHT = 5  # of a labelled point, against a confident guess
 _ROUNDS = 3
 
 _BALANCE = 0.8  # 1 would force classes of equal size
+_BALANCING_ROUNDS = 10
 _SKEW = 0.3  # the variance of the classes' log sizes beyond which they are truly unequal
 
 _UNUSUAL = 0.05  # the share of the pool that lies as far out as a rejected utterance
@@ -190,18 +192,15 @@ def _propagated(W: sp.csr_array, codes: np.ndarray, balance: float, threads: int
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         model.fit(W + W.T, codes)
     F = model.label_distributions_.astype(np.float32)
-    F = F / F.sum(axis=0) ** balance * model.reached_[:, None]
+    F = distributions(F, Correction.uniform(F.shape[1], balance, rounds=1))
+    F[~model.reached_] = 0
     return np.log(F + 1e-3 * F.max(axis=1, keepdims=True) + 1e-20)
 
 
 def _balanced(odds: np.ndarray, balance: float) -> np.ndarray:
-    """Probabilities, scaled part of the way to classes of equal size (a damped Sinkhorn)."""
+    """Probabilities, scaled part of the way to classes of equal size."""
     P = softmax(odds, axis=1) + np.float32(1e-12)
-    scales = np.ones(P.shape[1], P.dtype)
-    for _ in range(10):
-        sizes = 1 / (P @ scales) @ P
-        scales = (sizes.mean() / sizes) ** balance
-    return normalize(P * scales, "l1")
+    return distributions(P, Correction.uniform(P.shape[1], balance, _BALANCING_ROUNDS))
 
 
 def _least_cosine(cosines: np.ndarray, nearest: np.ndarray) -> np.ndarray:

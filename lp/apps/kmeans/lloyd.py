@@ -1,8 +1,10 @@
 """Lloyd's algorithm, for points that fit in memory."""
 
+from itertools import islice
+
 import numpy as np
 
-from lp.neighbors.cells import Cells, open_more
+from lp.neighbors.cells import Cells, lloyd_steps, open_more
 from lp.neighbors.centres import Points
 from lp.runtime.progress import Progress
 
@@ -16,22 +18,19 @@ Clustering = tuple[Cells, np.ndarray, np.ndarray]  # with each row's cluster and
 
 def lloyd(points: Points, count: int, generator: np.random.Generator) -> Clustering:
     """It starts from the clusters of a few seeds, as k-means|| does (Bahmani et al. 2012)."""
-    X, nothing = points.X, np.empty((0, points.X.shape[1]))
-    seeds, labels, _ = open_more(points, nothing, _SEEDS * count, generator, at_once=count)
-    start = weighted.cluster(Cells.at(seeds).absorb(X, labels), count, nothing, 0.2, generator)
+    none = np.empty((0, points.X.shape[1]))
+    seeds, labels, _ = open_more(points, none, _SEEDS * count, generator, at_once=count)
+    start = weighted.cluster(Cells.at(seeds).absorb(points.X, labels), count, none, 0.2, generator)
     labels, squared = points.nearest(start.centres)
-    clusters = Cells.at(start.centres).absorb(X, labels)
+    inertia = squared.sum()
     with Progress() as progress:
         progress.stage("k-means", _MOST_STEPS)
-        for _ in range(_MOST_STEPS):
-            old, before = labels, squared.sum()
-            labels, squared = points.nearest(clusters.centres)
-            rows = X[moved := np.flatnonzero(labels != old)]
-            clusters.absorb(rows, labels[moved]).absorb(rows, old[moved], -np.ones(len(moved)))
-            if not len(moved) or before - squared.sum() <= _SETTLED * before:
+        for step in islice(lloyd_steps(points, start.centres, labels), _MOST_STEPS):
+            if not step.moved or inertia - step.inertia <= _SETTLED * inertia:
                 break
+            inertia = step.inertia
             progress.advance(1)
-    return assign_all(points, clusters.centres, count, generator)
+    return assign_all(points, step.cells.centres, count, generator)
 
 
 def assign_all(

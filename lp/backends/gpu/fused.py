@@ -1,11 +1,11 @@
 """The matrix-free RBF product on the GPU: the operator around the Triton kernels."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 import torch
+from numpy.typing import DTypeLike
 from torch import Tensor
+from triton import JITFunction
 
 from lp.gemm.microkernel import round_up
 from lp.gemm.rbf_tiles import from_blocks, point_blocks
@@ -18,16 +18,21 @@ from .passes import DeviceOperator, get, put
 class Points:
     """X[order] on the device, as the kernels read it, padded by at least one tile."""
 
-    def __init__(self, X: np.ndarray, order: np.ndarray, gamma: float, dtype: Any) -> None:
-        prepared = point_blocks(X := X[order], X, gamma, dtype)
-        self.by_gemm, self.size = prepared.by_gemm, round_up(len(X), BLOCK) + TILE
+    def __init__(self, X: np.ndarray, order: np.ndarray, gamma: float, dtype: DTypeLike) -> None:
+        X = X[order]
+        prepared = point_blocks(X, X, gamma, dtype)
+        self.by_gemm = prepared.by_gemm
+        self.size = round_up(len(X), BLOCK) + TILE
         self.features = round_up(X.shape[1], DEPTH if self.by_gemm else 1)
         table = np.zeros((self.features + 1, self.size), dtype)
         table[[*range(X.shape[1]), -1], : len(X)] = from_blocks(prepared.left, len(X)).T
         # Triton would round a Python float to float32.
-        self.table, self.gamma = put(table), put(np.array([prepared.gamma / np.log(2)], dtype))
+        self.table = put(table)
+        self.gamma = put(np.array([prepared.gamma / np.log(2)], dtype))
 
-    def launch(self, kernel: Any, grid: tuple[int, int], *args: Any, **constants: int) -> None:
+    def launch(
+        self, kernel: JITFunction, grid: tuple[int, int], *args: Tensor | int, **constants: int
+    ) -> None:
         kernel[grid](
             *(self.table, self.size, self.gamma, *args),
             FEATURES=self.features,
@@ -44,9 +49,12 @@ class Fused(DeviceOperator):
     """
 
     def __init__(self, points: Points, order: np.ndarray, wanted: np.ndarray) -> None:
-        self.points, self.order, self.shape = points, put(order), (len(order), len(order))
+        self.points = points
+        self.order = put(order)
+        self.shape = (len(order), len(order))
         lists = sp.csr_array(wanted)
-        self.starts, self.blocks = put(lists.indptr), put(lists.indices)
+        self.starts = put(lists.indptr)
+        self.blocks = put(lists.indices)
 
     def multiply(self, F: Tensor) -> Tensor:
         size, classes = F.shape
@@ -55,7 +63,8 @@ class Fused(DeviceOperator):
         if padded.numel() >= 2**31:
             raise ValueError(f"{size:,} points by {classes:,} classes is too large for the GPU")
         padded[:size, :classes] = F[self.order]
-        sums, width = torch.empty_like(padded), padded.shape[1]
+        sums = torch.empty_like(padded)
+        width = padded.shape[1]
         self.points.launch(
             kernels.multiply,
             (-(-size // TILE), width // columns),

@@ -2,10 +2,11 @@
 
 import warnings
 from functools import cached_property
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 import torch
+from numpy.typing import DTypeLike
 
 from lp.gemm.operator import Operator
 from lp.gemm.rbf_tiles import box_gaps, boxes
@@ -22,17 +23,17 @@ from .kernels import BLOCK
 
 
 class _OnDevice:
-    passes: Any = passes
+    passes: ModuleType = passes
     local = False
 
 
 class Dense(_OnDevice, DenseGraph):
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         return passes.dense(self.W)
 
 
 class Sparse(_OnDevice, SparseGraph):
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         W = self.W.sorted_indices()
         parts = map(passes.put, (W.indptr, W.indices, W.data.astype(float, copy=False)))
         with warnings.catch_warnings():
@@ -60,11 +61,11 @@ class Rbf(_OnDevice, RbfGraph):
         degrees = (diagonal @ np.ones(self.size))[self._order]
         return np.minimum.reduceat(degrees, np.arange(0, self.size, BLOCK))
 
-    def _fused(self, points: Points, skipped: float, dtype: Any) -> Fused:
+    def _fused(self, points: Points, skipped: float, dtype: DTypeLike) -> Fused:
         limits = reach(self._least_degree, self.size, skipped, dtype)
         return Fused(points, self._order, self._exponents <= np.maximum.outer(limits, limits))
 
-    def operator(self, complete: bool = False) -> Operator:
+    def operator(self, *, complete: bool = False) -> Operator:
         return self._fused(self._points, 0.0 if complete else self.noise / 2, np.float64)
 
     def rough_operator(self) -> Operator:

@@ -25,7 +25,8 @@ def _product(a: tl.tensor, b: tl.tensor, total: tl.tensor) -> tl.tensor:
     else:
         # One tensor-core product is off by 1e-3, and these three reach float32's accuracy.
         # Triton's own "tf32x3" also guards against infinity, at four instructions a weight.
-        a_high, b_high = _leading(a), _leading(b)
+        a_high = _leading(a)
+        b_high = _leading(b)
         total = tl.dot(a - a_high, b_high, total, input_precision="tf32")
         total = tl.dot(a_high, b - b_high, total, input_precision="tf32")
         total = tl.dot(a_high, b_high, total, input_precision="tf32")
@@ -79,7 +80,8 @@ def multiply(
     """out = W F. Block b of rows meets the blocks of columns in blocks[starts[b]:starts[b + 1]]."""
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)
     classes = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
-    own, scale = tl.program_id(0) * TILE // BLOCK, tl.load(gamma)
+    own = tl.program_id(0) * TILE // BLOCK
+    scale = tl.load(gamma)
     total = tl.zeros((TILE, COLUMNS), tl.float64)  # a float32 sum of a million terms would drift
     for entry in range(tl.load(starts + own), tl.load(starts + own + 1)):
         block = tl.load(blocks + entry)
@@ -108,11 +110,14 @@ def sum_by_group(
     """out[g, h] = the weight between groups g < h. Group g is points edges[g] to edges[g + 1]."""
     g, h = tl.program_id(0), tl.program_id(1)
     if g < h:
-        bottom, right, scale = tl.load(edges + g + 1), tl.load(edges + h + 1), tl.load(gamma)
+        bottom = tl.load(edges + g + 1)
+        right = tl.load(edges + h + 1)
+        scale = tl.load(gamma)
         total = tl.zeros((TILE, TILE), points.dtype.element_ty)
         for top in range(tl.load(edges + g), bottom, TILE):
             for left in range(tl.load(edges + h), right, TILE):
-                rows, columns = top + tl.arange(0, TILE), left + tl.arange(0, TILE)
+                rows = top + tl.arange(0, TILE)
+                columns = left + tl.arange(0, TILE)
                 W = _weights(points, size, scale, rows, columns, FEATURES, BY_GEMM)
                 total += tl.where((rows < bottom)[:, None] & (columns < right)[None, :], W, 0)
         tl.store(out + g * tl.num_programs(1) + h, tl.sum(total))

@@ -1,7 +1,5 @@
 """`lp.operators.passes` on the GPU. Only a few numbers for each column come back in a step."""
 
-from typing import Any
-
 import numpy as np
 import torch
 import triton
@@ -28,7 +26,7 @@ class DeviceOperator:
 
     shape: tuple[int, ...]
 
-    def __matmul__(self, F: Any) -> Any:
+    def __matmul__(self, F: Tensor | np.ndarray) -> Tensor | np.ndarray:
         if isinstance(F, Tensor):
             return self.multiply(F)
         return get(self.multiply(put(F.reshape(len(F), -1)))).reshape(-1, *F.shape[1:])
@@ -41,7 +39,8 @@ class Stored(DeviceOperator):
     """A dense or CSR tensor: the product is cuBLAS's or cuSPARSE's."""
 
     def __init__(self, M: Tensor) -> None:
-        self.M, self.shape = M, tuple(M.shape)
+        self.M = M
+        self.shape = tuple(M.shape)
 
     def multiply(self, F: Tensor) -> Tensor:
         return self.M @ F.to(self.M.dtype)
@@ -63,7 +62,8 @@ def laplacian(WP: Tensor, P: Tensor, diagonal: Tensor) -> np.ndarray:
 def advance(
     X: Tensor, R: Tensor, P: Tensor, change: Tensor, step: np.ndarray, scale: Tensor
 ) -> np.ndarray:
-    X.addcmul_(P, lengths := put(step))
+    lengths = put(step)
+    X.addcmul_(P, lengths)
     R.addcmul_(change, lengths)
     return get((R * scale[:, None]).abs_().amax(0))
 

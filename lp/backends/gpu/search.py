@@ -19,7 +19,8 @@ _NUMBERS = 1 << 25  # in one array of scores or of candidates, which bounds the 
 
 def _best(Q: Tensor, X: Tensor, candidates: Tensor, count: int, centre: Tensor) -> Nearest:
     """Each query's nearest `count` among the candidates, by products around `centre`."""
-    scores, found = Q.new_empty((len(Q), 0)), candidates.new_empty((len(Q), 0))
+    scores = Q.new_empty((len(Q), 0))
+    found = candidates.new_empty((len(Q), 0))
     for some in candidates.split(max(count, _NUMBERS // max(Q.shape))):
         points = X[some] - centre
         new = torch.addmm(points.square().sum(1), Q - centre, points.T, alpha=-2)

@@ -17,6 +17,7 @@ _ROUNDING = 1e-12  # an asymmetry this small comes from the order of a sum, and 
 # Distances are told from weights by a sample of rows. In fewer, chance could pass for geometry.
 _SAMPLE = 48
 _FEWEST_ROWS = 6
+_FAR = 100
 
 
 def checked_matrix(M: MatrixLike, shape: tuple[int, ...], source: str) -> Matrix:
@@ -45,7 +46,10 @@ def refuse_distances(W: Matrix, source: str) -> None:
     """Distances in place of weights would tie each point to those that it is least like."""
     rows = np.unique(spread_rows(W.shape[0], _SAMPLE))
     sample = W[np.ix_(rows, rows)]
-    if _are_distances(sample if isinstance(sample, np.ndarray) else sample.toarray()):
+    sample = sample if isinstance(sample, np.ndarray) else sample.toarray()
+    usual = np.median(sample, axis=1)
+    near = usual <= _FAR * np.median(usual)  # one far row would drown the others' distances
+    if _are_distances(sample[np.ix_(near, near)]):
         raise ValueError(
             f"the entries of {source} look like distances, but weights must be larger for points "
             'that are more alike. Pass distances with metric="precomputed" and no kernel. If '

@@ -40,7 +40,8 @@ def test_distances_are_not_taken_for_weights(blobs, metric, form):
             LabelPropagation("precomputed").fit(form(cdist(X, X, metric)), partial)
 
 
-def test_a_function_that_returns_distances_is_refused(blobs):
+def test_a_function_that_returns_distances_is_refused_despite_a_far_row(blobs):
+    blobs[0][0, 0] = 1e13
     with pytest.raises(ValueError, match="look like distances"):
         LabelPropagation(cdist).fit(*blobs[::2])
 

@@ -51,7 +51,7 @@ bench:
 
 apps:
 	$(INSTALL) apps $(if $(filter word2vec,$(or $(ONLY),word2vec)),gensim)
-	@$(RUN) notebooks.apps.studies $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
+	@$(RUN) notebooks.apps $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
 
 peers:
 	$(INSTALL) bench

@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 import pytest
 from utterances import LABELS, NEW, TEXTS
 
-from notebooks.apps.studies.service import serving
+from notebooks.support.service import serving
 
 TRAINING = {"examples": [{"text": t, "label": c} for t, c in zip(TEXTS, LABELS, strict=True)]}
 

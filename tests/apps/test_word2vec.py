@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 from sklearn.preprocessing import normalize
 
 from lp.apps.word2vec import Word2Vec, corpus, model, sampling, training
-from notebooks.apps.studies.word2vec import gensim
+from notebooks.support.gensim_bridge import gensim
 
 TOPICS = [[f"{topic}{i}" for i in range(10)] for topic in ("é", "b", "c")]
 SENTENCES = [np.random.default_rng(n).choice(TOPICS[n % 3], 12).tolist() for n in range(900)]

@@ -7,8 +7,6 @@ import json
 import sys
 import time
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 from gensim.models import KeyedVectors, Word2Vec
 from gensim.test.utils import datapath
@@ -18,14 +16,13 @@ def versions() -> dict[str, str]:
     return {"gensim": version("gensim"), "Python": sys.version.split()[0]}
 
 
-def train(corpus: str, target: str, **options: Any) -> float:
-    """The seconds of training, with the sentences already in memory, as they are for lp."""
-    sentences = [line.split() for line in Path(corpus).read_text("utf-8").splitlines()]
+def train(sentences: list[list[str]], file: str, **options: object) -> dict[str, float]:
+    """Write the vectors to `file`. The sentences are in memory before the clock starts."""
     started = time.perf_counter()
     model = Word2Vec(sentences, **options)
     seconds = time.perf_counter() - started
-    model.wv.save_word2vec_format(target)
-    return seconds
+    model.wv.save_word2vec_format(file)
+    return {"seconds": seconds}
 
 
 def score(file: str) -> dict[str, float]:
@@ -41,7 +38,7 @@ def read(file: str) -> dict[str, list[float]]:
     return {word: vectors[word].tolist() for word in vectors.index_to_key}
 
 
-def most_similar(file: str, **query: Any) -> dict[str, float]:
+def most_similar(file: str, **query: object) -> dict[str, float]:
     return dict(KeyedVectors.load_word2vec_format(file).most_similar(**query))
 
 

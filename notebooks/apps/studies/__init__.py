@@ -1,1 +1,0 @@
-"""The apps' experiments, which `make apps` runs through the notebooks in notebooks/apps/."""

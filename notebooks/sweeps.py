@@ -10,23 +10,23 @@ from notebooks.support import samples
 LEAST_MEMORY = 0.8e9
 KERNEL_MEMORY = 0.45e9
 
+type Grids = dict[str, dict[str, object]]
 
-def accuracy_cases(sets, quick=False):
+
+def accuracy_cases(sets: list[str], images: list[str]) -> list[list[str | int]]:
     """[set, labels a class] for the comparison with the peers."""
-    images = ["Digits"] if quick else list(samples.IMAGES)
-    return (
-        [[name, count] for name in sets for count in (1, 3)]
-        + [[name, 1] for name in images]
-        + [[name, 3] for name in samples.HELD_OUT]
-    )
+    cases: list[list[str | int]] = [[name, count] for name in sets for count in (1, 3)]
+    cases += [[name, 1] for name in images]
+    cases += [[name, 3] for name in samples.HELD_OUT]
+    return cases
 
 
-def peer_grids(sets):
+def peer_grids(sets: list[str]) -> Grids:
     """For `make peers`: too slow for every report, and the same on any machine."""
-    return {"peers": {"cases": accuracy_cases(sets), "draws": 20}}
+    return {"peers": {"cases": accuracy_cases(sets, list(samples.IMAGES)), "draws": 20}}
 
 
-def memory_for_matrices():
+def memory_for_matrices() -> float:
     """The bytes that are left beside a notebook's kernel and its libraries."""
     available = machine.available_memory()
     if available < LEAST_MEMORY:
@@ -37,28 +37,29 @@ def memory_for_matrices():
     return 0.85 * available - KERNEL_MEMORY
 
 
-def grids(sets, quick):
-    def either(full, short):
+def grids(sets: list[str], *, quick: bool) -> Grids:
+    room = memory_for_matrices()
+    cores = machine.cores()
+
+    def either[Value](full: Value, short: Value) -> Value:
         return short if quick else full
 
-    def most_rows(wanted, row_bytes):
+    def most_rows(wanted: int, row_bytes: int) -> int:
         return min(wanted, int(room / row_bytes) // 64 * 64)
 
-    def fitting(sizes, copies):
+    def fitting(sizes: list[int], copies: float) -> list[int]:
         """The sizes at which this many square matrices fit, and the largest size that does."""
         largest = int((room / (8 * copies)) ** 0.5) // 100 * 100
         return sorted({min(size, largest) for size in sizes})
 
-    room = memory_for_matrices()
-    cores, caches = machine.cores(), machine.caches()
     powers = [2**power for power in range(cores.bit_length())]
-    threads = sorted({*powers[:-4:-1], 1, cores, cores + 1, 2 * cores, 4 * cores})
+    threads = sorted({1, *powers[-3:], cores, cores + 1, 2 * cores, 4 * cores})
     model = tuning.block_size(float)
     blocks = [int(model * 2.0**power) for power in range(-5, 5, either(1, 2))]
     # Large enough that 31 columns of F overflow L2 several times.
-    inner = min(16_000, max(4_000, 6 * caches.l2 // (8 * 31) // 1000 * 1000))
+    overflowing = 6 * machine.caches().l2 // (8 * 31) // 1000 * 1000
+    inner = min(16_000, max(4_000, overflowing))
     copies = len(blocks) + 3  # of P, which is packed once for each block size
-    timed = {"threads": cores, "rounds": either(5, 1)}
 
     return {
         "accuracy": {
@@ -82,11 +83,12 @@ def grids(sets, quick):
             "alpha": 1.0,
             "most": either(50_000, 2000),
         },
-        "ladder": timed
-        | {
+        "ladder": {
             "sets": either(["Aggregation", "D31"], ["Aggregation"]),
             "alpha": either(1.0, 2.0),
             "fraction": either(0.1, 0.5),
+            "threads": cores,
+            "rounds": either(5, 1),
             "fit_rounds": 1,
         },
         "granularity": {
@@ -111,14 +113,14 @@ def grids(sets, quick):
             "threads": cores,
             "rounds": either(25, 1),
         },
-        "against_blas": timed
-        | {
+        "against_blas": {
             "sizes": fitting(either([788, 3100, 6000, 12_000], [788, 2000]), copies=2.2),
             "classes": either([2, 7, 15, 31], [2, 31]),
             "wide": [either(3100, 1000), 512],
+            "threads": cores,
+            "rounds": either(5, 1),
         },
-        "growth": timed
-        | {
+        "growth": {
             "rbf": either([500, 1000, 2000, 4000, 8000, 16_000, 32_000], [250, 500, 1000]),
             "knn": either([2000, 5000, 20_000, 50_000, 200_000], [1000, 2000, 4000]),
             "largest": {
@@ -129,10 +131,11 @@ def grids(sets, quick):
                 "knn": {"scikit-learn": either(20_000, 2000)},
             },
             "alpha": 0.5,
+            "threads": cores,
             "rounds": either(3, 1),
         },
         "defaults": {
-            "cases": accuracy_cases(sets, quick),
+            "cases": accuracy_cases(sets, either(list(samples.IMAGES), ["Digits"])),
             "draws": either(20, 1),
             "suggest_on": ["Pathbased", "D31", "Digits"],
             "suggest_draws": either(10, 2),

@@ -129,7 +129,8 @@ def test_accelerate_is_limited_and_recorded(monkeypatch):
 def test_the_grids_fit_the_memory(monkeypatch):
     def grids_with(memory):
         monkeypatch.setattr(machine, "available_memory", lambda: memory)
-        return runpy.run_path(str(ROOT / "notebooks/sweeps.py"))["grids"](datasets.NAMES, False)
+        grids = runpy.run_path(str(ROOT / "notebooks/sweeps.py"))["grids"]
+        return grids(datasets.NAMES, quick=False)
 
     assert max(grids_with(16e9)["against_blas"]["sizes"]) == 12_000
     small = grids_with(1e9)

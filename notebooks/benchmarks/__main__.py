@@ -11,46 +11,55 @@ import pandas as pd
 
 from notebooks.support import manual
 from notebooks.support.browser import CHROMIUM
-from notebooks.support.results import environment
+from notebooks.support.results import gpu, timed_table
 
-from . import Rows
-from .against_peers import FASHION, fashion, full, knn, predict, shapes, step
-from .alone import scale, start
-from .cluster import cluster, cost_model
-from .latency import explorer
+from . import Rows, against_peers, alone, cluster, fashion, latency
 
 PAGE = Path("docs/performance.md")
 
 
-def gpu() -> Rows:
-    from .gpu import rows
+def _gpu_rows() -> Rows:
+    from .gpu import rows  # needs PyTorch
 
     return rows()
 
 
-_ALL = (step, full, shapes, knn, fashion, scale, predict, start, explorer, cluster, cost_model, gpu)
-SECTIONS: dict[str, Callable[[], Rows]] = {f.__name__: f for f in _ALL}
+SECTIONS: dict[str, Callable[[], Rows]] = {
+    "step": against_peers.step,
+    "full": against_peers.full,
+    "shapes": against_peers.shapes,
+    "knn": against_peers.knn,
+    "fashion": fashion.rows,
+    "scale": alone.scale,
+    "predict": against_peers.predict,
+    "start": alone.start,
+    "explorer": latency.explorer,
+    "cluster": cluster.cluster,
+    "cost_model": cluster.cost_model,
+    "gpu": _gpu_rows,
+}
+
+
+def _reason_to_skip(name: str) -> str | None:
+    if name == "fashion" and not fashion.FOLDER.is_dir():
+        return "install Debian's dataset-fashion-mnist, or set LP_FASHION to its files' folder."
+    if name == "explorer" and not CHROMIUM:
+        return "install chromium, or set LP_CHROMIUM."
+    if name == "gpu" and not gpu():
+        return "PyTorch finds no GPU. `make gpu` installs it."
+    return None
 
 
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(SECTIONS):
         sys.exit(f"unknown section {', '.join(unknown)}: choose from {', '.join(SECTIONS)}")
-    machine = environment()
     for name in names or SECTIONS:
         print(f"{name} ...", flush=True)
-        if name == "fashion" and not FASHION.is_dir():
-            print(
-                "Skipped: install Debian's dataset-fashion-mnist, or set LP_FASHION to its "
-                "files' folder."
-            )
+        if reason := _reason_to_skip(name):
+            print(f"Skipped: {reason}")
             continue
-        if name == "explorer" and not CHROMIUM:
-            print("Skipped: install chromium, or set LP_CHROMIUM.")
-            continue
-        if name == "gpu" and not machine["gpu"]:
-            print("Skipped: PyTorch finds no GPU. `make gpu` installs it.")
-            continue
-        print(table := manual.timed(pd.DataFrame(SECTIONS[name]()), name == "gpu"), flush=True)
+        table = timed_table(pd.DataFrame(SECTIONS[name]()), on_gpu=name == "gpu")
+        print(table, flush=True)
         manual.fill(PAGE, name, table)
 
 

@@ -38,14 +38,11 @@ def explorer() -> Rows:
             control(tab, "Data").locator("select").select_option(label=name)
             _waited(tab)
             times = []
-            for graph, sliders in (("k-NN", ["k"]), ("Full RBF", ["Labelled", "Draw", "α"])):
+            for graph, sliders in {"k-NN": ["k"], "Full RBF": ["Labelled", "Draw", "α"]}.items():
                 control(tab, "Graph").locator("select").select_option(label=graph)
                 _waited(tab)
                 for slider in sliders:
-                    for key in ("ArrowRight", "ArrowLeft"):
-                        for _ in range(2):
-                            control(tab, slider).locator(".noUi-handle").press(key)
-                            times += [_waited(tab)] if _changes(tab) else []
+                    times += _nudge(tab, slider)
             yield {
                 "Set": name,
                 "Median": style.duration(float(np.median(times))),
@@ -54,10 +51,15 @@ def explorer() -> Rows:
             }
 
 
-def _changes(tab: Page) -> bool:
-    """A small move may round to the same labels, and so to the same picture."""
-    tab.wait_for_timeout(1000)
-    return bool(tab.evaluate("window.waited"))
+def _nudge(tab: Page, slider: str) -> list[float]:
+    """Move a slider two notches and back, and return the wait for each new picture."""
+    times = []
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft", "ArrowLeft"):
+        control(tab, slider).locator(".noUi-handle").press(key)
+        tab.wait_for_timeout(1000)
+        if tab.evaluate("window.waited"):  # a small move may round to the same labels and picture
+            times.append(_waited(tab))
+    return times
 
 
 def _drag(tab: Page) -> float:

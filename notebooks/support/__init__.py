@@ -1,1 +1,1 @@
-"""Measuring, plotting and writing up: the report, and the explorer."""
+"""What several notebooks share, and the code that turns their results into the report."""

@@ -7,12 +7,12 @@ import html
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
+from nbconvert import HTMLExporter
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
@@ -33,7 +33,7 @@ def _document(title: str, body: str, kind: str) -> str:
     )
 
 
-def _formula(tex: str, options: dict[str, Any]) -> str:
+def _formula(tex: str, options: dict[str, bool]) -> str:
     tex, *tag = re.split(r"\\tag\{(\d+)\}", tex)
     markup = convert(tex.strip(), display="block" if options["display_mode"] else "inline")
     if "\\" in markup:  # latex2mathml lets a misspelt command through
@@ -49,15 +49,10 @@ def _stamp(text: str) -> str:
 def _slider(table: Path) -> str:
     with table.open(newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
-    frames = {
-        "steps": header[3:],
-        "points": [[float(x), float(y), ring == "True", *rest] for x, y, ring, *rest in rows],
-    }
-    return (
-        (_ASSETS / "spreading.html")
-        .read_text("utf-8")
-        .replace("FRAMES", json.dumps(frames, separators=(",", ":")))
-    )
+    steps = header[3:]
+    points = [[float(x), float(y), labelled == "True", *colors] for x, y, labelled, *colors in rows]
+    frames = json.dumps({"steps": steps, "points": points}, separators=(",", ":"))
+    return (_ASSETS / "spreading.html").read_text("utf-8").replace("FRAMES", frames)
 
 
 def render(markdown: Path, appendix: Path) -> str:
@@ -96,16 +91,13 @@ def render(markdown: Path, appendix: Path) -> str:
         r'<a href="(?!#|https?:)(?P<file>[^"]+)">(?P<text>.*?)</a>', link, body, flags=re.DOTALL
     )
     body = re.sub(r"<p>(?=<strong>Table)", '<p class="caption">', body)
-    body = body.replace("<table>", '<div class="scroll"><table>').replace(
-        "</table>", "</table></div>"
-    )
+    body = body.replace("<table>", '<div class="scroll"><table>')
+    body = body.replace("</table>", "</table></div>")
     return _document(text.partition("\n")[0].lstrip("# "), body, "report")
 
 
 def appendices(executed: Path, target: Path, report: str) -> None:
     """Render each executed notebook with nbconvert's bare template, which loads no script."""
-    from nbconvert import HTMLExporter
-
     exporter = HTMLExporter(
         template_name="basic",
         exclude_input_prompt=True,
@@ -114,11 +106,8 @@ def appendices(executed: Path, target: Path, report: str) -> None:
     )
     target.mkdir(exist_ok=True)
     for notebook in executed.glob("*.ipynb"):
-        body = (
-            '<p><a href="../report.html">← The report</a></p>'
-            + exporter.from_filename(str(notebook))[0]
-        )
+        cells, _ = exporter.from_filename(str(notebook))
+        body = f'<p><a href="../report.html">← The report</a></p>{cells}'
         title = f"Appendix: {notebook.stem.replace('_', ' ')}"
-        write_text(
-            target / f"{notebook.stem}.html", _document(title, body, "appendix") + _stamp(report)
-        )
+        document = _document(title, body, "appendix")
+        write_text(target / f"{notebook.stem}.html", document + _stamp(report))

@@ -1,30 +1,27 @@
-"""The report's text: a template, filled in from the stored measurements."""
+"""The report's text: the templates, filled in with what the notebooks stored."""
 
 import inspect
 import re
 import textwrap
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
-from lp.runtime import timing
+from lp.viz import units
 
-from . import style
 from .results import Results
 
-QUESTIONS = (
-    "accuracy",
-    "graph",
-    "convergence",
-    "ladder",
-    "granularity",
-    "block_size",
-    "against_blas",
-    "growth",
-    "defaults",
-)
+_TEMPLATES = Path(__file__).parents[1] / "report"
+_FILTERS = {
+    "number": units.number,
+    "times": units.times,
+    "duration": units.duration,
+    "kibibytes": units.kibibytes,
+    "percent": "{:.0%}".format,
+    "tenth": "{:.1f}".format,
+    "whole": "{:,.0f}".format,
+}
 
 
 def source(name: str, start: str = "", stop: str | None = None) -> str:
@@ -38,58 +35,46 @@ def source(name: str, start: str = "", stop: str | None = None) -> str:
     return f"```python\n# lp/{module.replace('.', '/')}.py\n{code}\n```"
 
 
-def _number(text: str) -> str:
-    """Number figures and tables in the order of their captions: @figure:name becomes Figure 3."""
-    for kind in ("figure", "table"):
-        names = re.findall(rf"\*\*@{kind}:([\w/]+)\.\*\*", text)
-        numbers = {name: f"{kind.title()}\u00a0{names.index(name) + 1}" for name in names}
-        text = re.sub(rf"@{kind}:([\w/]+)", lambda match, known=numbers: known[match[1]], text)  # type: ignore[misc]
-    return text
+def _number(text: str, kind: str) -> str:
+    """Number figures or tables in the order of their captions: @figure:name becomes Figure 3."""
+    names = re.findall(rf"\*\*@{kind}:([\w/]+)\.\*\*", text)
+    titles = {name: f"{kind.title()}\u00a0{number}" for number, name in enumerate(names, 1)}
+    return re.sub(rf"@{kind}:([\w/]+)", lambda match: titles[match[1]], text)
 
 
 def _contents(text: str) -> str:
-    headings = re.findall(r"^## (.+)$", text, re.MULTILINE)
-    return "\n".join(
-        f"- [{title}](#{re.sub(r'[^a-z0-9 -]', '', title.lower()).replace(' ', '-')})"
-        for title in headings
-    )
+    links = []
+    for title in re.findall(r"^## (.+)$", text, re.MULTILINE):
+        anchor = re.sub(r"[^a-z0-9 -]", "", title.lower()).replace(" ", "-")
+        links.append(f"- [{title}](#{anchor})")
+    return "\n".join(links)
 
 
-def render(notebooks: Path, figures: Path, peers: Path, quick: bool) -> str:
+def render(figures: Path, *, quick: bool) -> str:
     results = Results(figures)
+    notebooks = results.with_findings()
 
     def figure(name: str, alt: str, caption: str) -> str:
         return f"![{alt}](figures/{name}.png)\n\n**@figure:{name}.** {caption}"
 
-    def table(name: str, cells: Any, caption: str) -> str:
-        return f"**@table:{name}.** {caption}\n\n{style.markdown(cells)}"
+    def table(name: str, caption: str) -> str:
+        return f"**@table:{name}.** {caption}\n\n{results.documented(name)}"
 
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(notebooks / "report"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=False,
+        loader=jinja2.FileSystemLoader(_TEMPLATES), undefined=jinja2.StrictUndefined
     )
-    templates.filters |= {
-        f.__name__: f
-        for f in (style.number, style.times, style.duration, style.kibibytes, timing.geometric_mean)
-    }
-    templates.filters |= {
-        "percent": "{:.0%}".format,
-        "tenth": "{:.1f}".format,
-        "whole": "{:,.0f}".format,
-    }
+    templates.filters |= _FILTERS
     text = templates.get_template("report.md.jinja").render(
-        {name: import_module(f".questions.{name}", __package__) for name in QUESTIONS},
-        data=results,
-        peers=Results(peers),
-        elsewhere={folder.name: Results(folder) for folder in sorted(figures.glob("recorded/*/"))},
-        given={name: results.recorded(name)["parameters"] for name in QUESTIONS},
+        found={name: results.findings(name) for name in notebooks},
+        given={name: results.recorded(name)["parameters"] for name in notebooks},
         machine=results.recorded("against_blas"),
+        elsewhere={folder.name: Results(folder) for folder in sorted(figures.glob("recorded/*/"))},
         quick=quick,
         figure=figure,
         table=table,
         source=source,
-        against_best=style.against_best,
     )
-    text = _number(text.replace("@contents", _contents(text)))
+    text = text.replace("@contents", _contents(text))
+    text = _number(text, "figure")
+    text = _number(text, "table")
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"

@@ -15,7 +15,8 @@ def _one_hot(partial: np.ndarray) -> np.ndarray:
 def dense_system(X: np.ndarray, partial: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """D_UU - W_UU and W_UL Y_L, with no copy of the large matrix."""
     free = partial == -1
-    A, ties = (cdist(X[free], X[part], "sqeuclidean") for part in (free, ~free))
+    A = cdist(X[free], X[free], "sqeuclidean")
+    ties = cdist(X[free], X[~free], "sqeuclidean")
     for W in (A, ties):
         np.exp(np.multiply(W, -(alpha**-2), out=W), out=W)
     np.fill_diagonal(A, 0)
@@ -43,7 +44,8 @@ def sparse_lu(
     weights = np.exp(-((distances / alpha) ** 2))
     W = sp.csr_array((weights.ravel(), near.ravel(), np.arange(len(X) + 1) * k), (len(X), len(X)))
     W = W.maximum(W.T)
-    F, free = _one_hot(partial), partial == -1
+    F = _one_hot(partial)
+    free = partial == -1
     A = (sp.diags_array(W.sum(axis=1)) - W).tocsr()[free][:, free]
     # The symmetric ordering with no pivoting is SuperLU's quickest setting for this matrix.
     factor = splu(A.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})

@@ -1,4 +1,4 @@
-"""A folder of measurements and the figures drawn from them."""
+"""A folder of measurements, the machine that made them, and what is drawn from them."""
 
 import json
 import os
@@ -10,10 +10,10 @@ from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from IPython.display import Image, Markdown
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_info
 
@@ -21,6 +21,9 @@ from lp.gemm import microkernel
 from lp.runtime import machine
 from lp.runtime.files import replacing, write_text
 
+from . import style
+
+_FINDINGS = "_findings.json"
 _PACKAGES = ("label-propagation", "numpy", "scipy", "numba", "scikit-learn")
 
 
@@ -34,7 +37,7 @@ def gpu() -> str | None:
     return torch.cuda.get_device_name() if torch.cuda.is_available() else None
 
 
-def describe_blas() -> dict[str, Any]:
+def describe_blas() -> dict[str, object]:
     """NumPy's BLAS library, its build, and the most threads that it may use."""
     if np.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "accelerate":
         limit = os.environ.get("VECLIB_MAXIMUM_THREADS")  # threadpoolctl cannot see Accelerate
@@ -44,7 +47,7 @@ def describe_blas() -> dict[str, Any]:
             "blas_threads": int(limit) if limit else None,
         }
     pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
-    pool: dict[str, Any] = max(pools, key=lambda pool: "numpy" in pool["filepath"], default={})
+    pool: dict[str, str] = max(pools, key=lambda pool: "numpy" in pool["filepath"], default={})
     return {
         "blas": {"openblas": "OpenBLAS", "mkl": "MKL"}.get(pool.get("internal_api", ""), "BLAS"),
         "blas_build": f"{pool.get('version', '?')}, kernel {pool.get('architecture', '?')}",
@@ -53,7 +56,7 @@ def describe_blas() -> dict[str, Any]:
 
 
 @cache
-def environment() -> dict[str, Any]:
+def environment() -> dict[str, object]:
     """What a timing depends on, besides its parameters."""
     return {
         "processor": machine.processor(),
@@ -69,6 +72,14 @@ def environment() -> dict[str, Any]:
     }
 
 
+def timed_table(table: pd.DataFrame, *, on_gpu: bool = False) -> str:
+    """The table as Markdown, with the machine below it."""
+    hardware = "{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}."
+    if on_gpu:
+        hardware = "{gpu}; " + hardware
+    return f"{style.markdown(table.fillna(''))}\n\n*{hardware.format_map(environment())}*"
+
+
 class Results:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -82,28 +93,47 @@ class Results:
     def __getitem__(self, name: str) -> pd.DataFrame:
         return pd.read_csv(self.folder / f"{name}.csv")
 
-    def record(self, name: str, **parameters: Any) -> None:
+    def record(self, name: str, **parameters: object) -> None:
         """Keep a notebook's parameters, with the machine and versions, beside its tables."""
-        text = json.dumps({"parameters": parameters} | environment(), indent=1)
-        write_text(self.folder / f"{name}.json", text + "\n")
+        self._write_json(f"{name}.json", {"parameters": parameters, **environment()})
 
-    def recorded(self, name: str) -> dict[str, Any]:
-        return json.loads((self.folder / f"{name}.json").read_text(encoding="utf-8"))
+    def recorded(self, name: str) -> dict[str, object]:
+        return json.loads(self._read(f"{name}.json"))
 
-    def document(self, name: str, table: pd.DataFrame, timed: bool = True) -> Any:
-        """Keep a finished table for its place in the docs, and return it for display."""
-        from IPython.display import Markdown
+    def document(self, name: str, table: pd.DataFrame, *, timed: bool = True) -> Markdown:
+        """Keep a finished table for the report or the docs, and return it for display.
 
-        from . import manual, style
-
-        text = manual.timed(table) if timed else style.markdown(table)
+        With `timed`, a line below the table names this machine.
+        """
+        text = timed_table(table) if timed else style.markdown(table)
         write_text(self.folder / f"{name}.md", text)
         return Markdown(text)
 
-    def show(self, name: str, figure: Figure) -> Any:
-        """Save the figure, and return the saved image for a notebook to display."""
-        from IPython.display import Image
+    def documented(self, name: str) -> str:
+        return self._read(f"{name}.md")
 
-        with replacing(file := self.folder / f"{name}.png") as draft:
+    def keep_findings(self, name: str, **findings: object) -> None:
+        """Keep the sentences and numbers that the report quotes from a notebook."""
+        self._write_json(name + _FINDINGS, findings)
+
+    def findings(self, name: str) -> dict[str, object]:
+        return json.loads(self._read(name + _FINDINGS))
+
+    def with_findings(self) -> list[str]:
+        """The names of the notebooks that have kept findings here."""
+        return [file.name.removesuffix(_FINDINGS) for file in self.folder.glob(f"*{_FINDINGS}")]
+
+    def show(self, name: str, figure: Figure) -> Image:
+        """Save the figure, and return the saved image for a notebook to display."""
+        file = self.folder / f"{name}.png"
+        with replacing(file) as draft:
             figure.savefig(draft, dpi=170, metadata={"Software": None})
         return Image(filename=file, width=760, alt=name.replace("_", " "))
+
+    def _read(self, file: str) -> str:
+        return (self.folder / file).read_text(encoding="utf-8")
+
+    def _write_json(self, file: str, content: dict[str, object]) -> None:
+        # json does not know NumPy's integers.
+        text = json.dumps(content, indent=1, ensure_ascii=False, default=np.generic.item)
+        write_text(self.folder / file, text + "\n")

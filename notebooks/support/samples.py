@@ -1,18 +1,19 @@
-"""The data that experiments run on, and how a labelling is scored."""
+"""The data that experiments run on, their draws of labels, and fitting a model to one."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 from sklearn import datasets as sk
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import scale
 
 from lp import datasets
 from lp.model.estimator import LabelPropagation
+from lp.runtime.arrays import MatrixLike
 from lp.viz.demonstrations import fit_quietly
 
-Data = tuple[np.ndarray, np.ndarray]
+type Data = tuple[np.ndarray, np.ndarray]  # the points X and their classes y
 
 
 def _mnist() -> Data:
@@ -21,7 +22,7 @@ def _mnist() -> Data:
     return mnist_data()
 
 
-def _standardized(load: Callable[..., Any]) -> Data:
+def _standardized(load: Callable[..., Data]) -> Data:
     X, y = load(return_X_y=True)
     return scale(X), y
 
@@ -56,14 +57,26 @@ def shape_sets() -> list[str]:
     return list(datasets.NAMES)
 
 
-def draws(y: np.ndarray, count: int, first: int = 0, **share: Any) -> Iterator[np.ndarray]:
-    """The same draws of labels for every method."""
-    return (datasets.hide_labels(y, seed=seed, **share) for seed in range(first, first + count))
+def draws(
+    y: np.ndarray,
+    count: int,
+    first: int = 0,
+    *,
+    fraction: float | None = None,
+    per_class: int | None = None,
+) -> Iterator[np.ndarray]:
+    """The same draws of labels for every method. Their seeds start at `first`."""
+    for seed in range(first, first + count):
+        yield datasets.hide_labels(y, fraction, per_class, seed)
 
 
-def fit(X: Any, partial: np.ndarray, model: Any = None, **options: Any) -> Any:
-    """Fit lp with `options`, or a peer's `model`."""
-    return fit_quietly(model or LabelPropagation(**options), X, partial)
+def fit(
+    X: MatrixLike, partial: np.ndarray, model: BaseEstimator | None = None, **options: object
+) -> BaseEstimator:
+    """Fit lp with `options`, or a peer's `model`, with no warnings."""
+    if model is None:
+        model = LabelPropagation().set_params(**options)
+    return fit_quietly(model, X, partial)
 
 
 def blobs(size: int, features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,16 +1,17 @@
 """One look for every figure, and for the numbers in the prose."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from matplotlib import rcParams, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from lp.viz.regions import COLORS
 from lp.viz.units import duration as duration
-from lp.viz.units import kibibytes as kibibytes
 from lp.viz.units import number as number
 from lp.viz.units import times as times
 
@@ -19,9 +20,14 @@ MARKERS = "os^Dv<>P"
 
 
 def panels(
-    rows: int = 1, columns: int = 1, height: float = 2.9, **options: Any
-) -> tuple[Figure, Any]:
-    """A figure as wide as the report's column, and its axes in a flat array."""
+    rows: int = 1,
+    columns: int = 1,
+    height: float = 2.9,
+    *,
+    sharex: bool = False,
+    sharey: bool = False,
+) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the report's column, and its axes row by row."""
     rcParams.update(
         {
             "font.size": 9,
@@ -36,48 +42,71 @@ def panels(
         }
     )
     figure = Figure((7.2, height), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
+    axes = figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey)
+    return figure, list(axes.flat)
 
 
-def line(axes: Axes, x: Any, y: Any, low: Any, high: Any, series: int, label: str | None) -> None:
+def line(
+    axes: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    series: int,
+    label: str | None,
+) -> None:
     """One series and its spread. Series differ by marker as well as by colour."""
     color = COLORS[series] if series < len(COLORS) else "black"
     axes.fill_between(x, low, high, color=color, alpha=0.16, linewidth=0)
-    axes.plot(
-        x, y, color=color, marker=MARKERS[series % len(MARKERS)], label=label, zorder=9 - series / 9
-    )
+    marker = MARKERS[series % len(MARKERS)]
+    height = 9 - series / 9  # earlier series are drawn on top
+    axes.plot(x, y, color=color, marker=marker, label=label, zorder=height)
+
+
+def score_line(
+    axes: Axes, x: ArrayLike, mean: pd.Series, spread: pd.Series, series: int, label: str
+) -> None:
+    """A mean in percent, in a band of its spread that stops at 100."""
+    line(axes, x, mean, mean - spread, np.minimum(100, mean + spread), series, label)
 
 
 def rate_line(
-    axes: Axes, x: Any, work: Any, times: pd.DataFrame, series: int, label: str | None
+    axes: Axes,
+    x: ArrayLike,
+    work: float | pd.Series,
+    times: pd.DataFrame,
+    series: int,
+    label: str | None,
 ) -> None:
     """`work` over the median time, between the quartiles."""
     line(axes, x, work / times.seconds, work / times.high, work / times.low, series, label)
 
 
 def time_line(
-    axes: Axes, x: Any, times: pd.DataFrame, series: int, label: str | None, unit: float = 1
+    axes: Axes, x: ArrayLike, times: pd.DataFrame, series: int, label: str | None, unit: float = 1
 ) -> None:
     line(axes, x, times.seconds / unit, times.low / unit, times.high / unit, series, label)
 
 
-def log_axis(axis: Any, ticks: Any = None) -> None:
+def log_axis(axis: XAxis | YAxis, ticks: Iterable[float] | None = None) -> None:
     """A logarithmic axis with plain numbers."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-    axis.set_major_locator(
-        ticker.LogLocator() if ticks is None else ticker.FixedLocator(list(ticks))
-    )
     axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
     axis.set_minor_formatter(ticker.NullFormatter())
     if ticks is not None:
+        axis.set_major_locator(ticker.FixedLocator(list(ticks)))
         axis.set_minor_locator(ticker.NullLocator())
 
 
-def mark(axes: Axes, x: float, text: str, top: bool = False) -> None:
+def mark(axes: Axes, x: float, text: str, *, top: bool = False) -> None:
+    """A dotted vertical line, named at its foot or at its top."""
     axes.axvline(x, color=GREY, linestyle=":", linewidth=1)
-    side: Any = {"ha": "left", "va": "top"} if top else {"ha": "right"}
     along = axes.get_xaxis_transform()
-    axes.text(x, float(top), f" {text}", rotation=90, color=GREY, size=8, transform=along, **side)
+    label = axes.text(
+        x, 0, f" {text}", rotation=90, color=GREY, size=8, transform=along, ha="right"
+    )
+    if top:
+        label.set(y=1, ha="left", va="top")
 
 
 def star(axes: Axes, x: float, y: float, label: str) -> None:

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -154,18 +155,16 @@ def test_what_cannot_run_there_is_refused():
         lp.LabelPropagation(device="cuda").fit(sp.csr_array(X * (X > 4)), y)
 
 
-def test_the_benchmark_and_the_ladder_check_their_answers(monkeypatch):
+def test_the_benchmark_and_the_ladder_check_their_answers(tmp_path):
     from notebooks.benchmarks import gpu
-    from notebooks.support import results
-    from notebooks.support.questions import ladder
+    from notebooks.support import results, runner
 
     assert gpu._step(120, 2, 3)["Its method"] == "cuBLAS, stored"
     assert gpu._step(120, 64, 20)["Its method"] == "in chunks"
     assert float(gpu._whole_fit(120, 2, 3)["lp's error"]) < 1e-6
-    monkeypatch.setattr(results, "gpu", lambda: "a GPU")
-    monkeypatch.setattr(ladder, "BACKENDS", ("python", "blas"))
-    step = ladder.measure_step(["Flame"], 2, 0.5, 1, 1)
-    assert ladder.plot(step).axes[0].get_yticklabels()[-1].get_text().startswith("GPU")
+    grid = {"sets": ["Flame"], "fraction": 0.5, "rounds": 1, "with_gpu": True}
+    runner.execute({"ladder": grid}, Path(runner.__file__).parents[1], tmp_path)
+    assert "| GPU, with copies of F |" in results.Results(tmp_path / "figures").documented("ladder")
 
 
 @pytest.mark.parametrize("method", ["batches", "sketch", "lloyd"])

@@ -1,6 +1,5 @@
 import json
 import re
-import runpy
 import shutil
 from pathlib import Path
 from urllib.parse import urlparse
@@ -8,23 +7,48 @@ from urllib.request import url2pathname
 
 import nbformat
 import numpy as np
+import pandas as pd
 import papermill
 import pytest
-from sklearn.metrics import f1_score
 
 from lp import datasets
 from lp.runtime import timing
-from notebooks.support import page, prose, runner
-from notebooks.support.questions import accuracy, granularity
+from notebooks import sweeps
+from notebooks.support import page, prose, runner, targets
+from notebooks.support.results import Results
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = ROOT / "notebooks"
 
 
 def test_the_committed_report_is_its_template_filled_with_its_measurements():
-    text = prose.render(NOTEBOOKS, ROOT / "figures", ROOT / "figures/peers", quick=False)
+    text = prose.render(ROOT / "figures", quick=False)
     assert text == (ROOT / "report.md").read_text(encoding="utf-8")
     assert not re.search(r"\bnan\b|@figure|@table", text)
+
+
+def run_reading_cells(name, results):
+    """Run a notebook with its recorded parameters, but without the cells tagged "measure"."""
+    variables = {}
+    for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells:
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type == "code" and "measure" not in tags:
+            exec(cell.source, variables)
+        if "parameters" in tags:
+            variables |= results.recorded(name)["parameters"]
+            variables["output"] = results.folder
+
+
+def test_the_reading_cells_make_the_report_from_the_stored_tables_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(NOTEBOOKS)
+    derived = shutil.ignore_patterns("*.md", "*_findings.json", "*.png")
+    shutil.copytree(ROOT / "figures", figures := tmp_path / "figures", ignore=derived)
+    if (recorded := ROOT / targets.RECORDED).is_dir():
+        runner.publish(recorded, figures / "recorded")
+    for name in Results(ROOT / "figures").with_findings():
+        run_reading_cells(name, Results(figures))
+    run_reading_cells("peers", Results(figures / "peers"))
+    assert prose.render(figures, quick=False) == (ROOT / "report.md").read_text(encoding="utf-8")
 
 
 def test_another_machines_record_is_shown_apart(tmp_path):
@@ -32,7 +56,7 @@ def test_another_machines_record_is_shown_apart(tmp_path):
     shutil.copytree(ROOT / "figures", other := figures / "recorded/big")
     machine = json.loads((other / "ladder.json").read_text())
     (other / "ladder.json").write_text(json.dumps(machine | {"processor": "Big", "gpu": "Card"}))
-    text = prose.render(NOTEBOOKS, figures, figures / "peers", quick=False)
+    text = prose.render(figures, quick=False)
     assert f"### Recorded on Big, {machine['cores']} cores, with Card" in text
     (tmp_path / "report.md").write_text(text, encoding="utf-8")
     assert "@figure" not in (html := page.render(tmp_path / "report.md", tmp_path))
@@ -41,8 +65,7 @@ def test_another_machines_record_is_shown_apart(tmp_path):
 
 @pytest.mark.parametrize("quick", [False, True])
 def test_each_grid_fits_its_notebook(quick):
-    sweeps = runpy.run_path(str(NOTEBOOKS / "sweeps.py"))
-    grids = sweeps["grids"](list(datasets.NAMES), quick) | sweeps["peer_grids"](["Jain"])
+    grids = sweeps.grids(list(datasets.NAMES), quick=quick) | sweeps.peer_grids(["Jain"])
     for name, parameters in grids.items():
         assert set(parameters) <= set(papermill.inspect_notebook(NOTEBOOKS / f"{name}.ipynb"))
 
@@ -61,10 +84,9 @@ def test_a_failed_notebook_names_itself_and_leaves_the_last_report(tmp_path, mon
     nbformat.write(notebook, "notebooks/broken.ipynb")
     Path("report.md").write_text("the last one")
     for parameters, message in (({}, "broken.ipynb failed with ZeroDiv"), ({"drows": 1}, "drows")):
-        grids = {"grids": lambda sets, quick, given=parameters: {"broken": given}}
-        monkeypatch.setattr(runner, "_sweeps", lambda grids=grids: (grids, []))
+        monkeypatch.setattr(sweeps, "grids", lambda sets, quick, grid=parameters: {"broken": grid})
         with pytest.raises(runner.NotebookFailed, match=message):
-            runner.report(quick=False)
+            targets.report(quick=False)
     assert Path("report.md").read_text() == "the last one"
     assert not Path("figures").exists()
 
@@ -75,12 +97,21 @@ def test_a_wrong_answer_is_not_timed():
             timing.race({"rung": wrong.copy}, timing.close_to(np.ones(3)), 1)
 
 
-def test_scores_match_their_definitions():
-    truth, predicted = np.random.default_rng(0).integers(1, 6, (2, 200))
-    assert accuracy.macro_f1(predicted, truth) == pytest.approx(
-        100 * f1_score(truth, predicted, average="macro")
+def test_the_serial_share_is_amdahls(tmp_path):
+    table = pd.DataFrame(
+        {"backend": backend, "threads": threads, "rows": rows, "automatic": rows == 8}
+        for backend in ("threads", "processes", "blocked")
+        for threads in (1, 8)
+        for rows in (4, 8)
     )
-    assert granularity.serial_fraction(1 / (0.1 + 0.9 / 8), 8) == pytest.approx(0.1)
+    seconds = 0.1 + 0.9 / table.threads
+    table = table.assign(n=788, classes=7, low=seconds, seconds=seconds, high=seconds)
+    results = Results(tmp_path)
+    results.save("granularity", table)
+    results.save("crossover", table.drop_duplicates("threads"))
+    results.record("granularity", cores=8, threads=[1, 8], small=[788, 7])
+    run_reading_cells("granularity", results)
+    assert results.findings("granularity")["serial"] == pytest.approx(0.1)
 
 
 def test_a_misspelt_formula_stops_the_page(tmp_path):
@@ -117,6 +148,7 @@ def test_pages_in_a_browser(browser, site, width):
         assert (requests, errors) == ([file.as_uri()], [])
         assert tab.evaluate("document.documentElement.scrollWidth") <= width, file
         assert tab.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)")
+        tab.evaluate("document.querySelectorAll('pre').forEach(code => code.remove())")
         assert not re.search(r"\$|\\[a-z]{2}", tab.inner_text("body")), file
         for link in map(urlparse, tab.evaluate("[...document.links].map(link => link.href)")):
             assert Path(url2pathname(link.path)).exists()

@@ -1,1 +1,0 @@
-"""One module for each of the report's questions: its measurements, figures and findings."""

@@ -77,7 +77,8 @@ def timed_table(table: pd.DataFrame, *, on_gpu: bool = False) -> str:
     hardware = "{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}."
     if on_gpu:
         hardware = "{gpu}; " + hardware
-    return f"{style.markdown(table.fillna(''))}\n\n*{hardware.format_map(environment())}*"
+    cells = table.astype(object).fillna("")
+    return f"{style.markdown(cells)}\n\n*{hardware.format_map(environment())}*"
 
 
 class Results:

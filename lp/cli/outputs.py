@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from lp.runtime.files import replacing
-
 type Write = Callable[[bytes], None]
 
 
@@ -35,7 +33,7 @@ def check_targets(source: str, output: Path | None, *others: Path | None) -> Non
 
 @contextmanager
 def naming_failure(target: str | Path) -> Iterator[None]:
-    """A failed write does not say what was being written."""
+    """Turn an OSError, which may name no file, into a WriteError that names `target`."""
     try:
         yield
     except OSError as error:
@@ -48,6 +46,8 @@ def writing(path: Path | None) -> Iterator[Write]:
     if path is None:
         yield print_bytes
         return
+    from lp.runtime.files import replacing  # its lock library is slow to import
+
     with ExitStack() as stack:
         with naming_failure(path):
             draft = stack.enter_context(replacing(path))

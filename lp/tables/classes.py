@@ -8,9 +8,8 @@ import numpy as np
 
 from . import spellings
 from .cells import Table, TableError, filled, fold, listed
-from .columns import find, named
+from .columns import LABEL_NAMES, find, named
 from .numbers import is_number, value_of
-from .reading import LABEL_NAMES
 from .spellings import MARKERS, label_key
 
 _NOTE_NAMES = ("note", "notes", "comment", "comments", "remark", "remarks", "new_topic")
@@ -28,12 +27,13 @@ def labels(table: Table, name: str | None = None, unlabeled: Sequence[str] | Non
     """The labels in the column `name`. `unlabeled` are the marks that mean none, instead of -1."""
     column = _label_column(table, unlabeled or ()) if name is None else find(table, name)
     cells = table.column(column)
+    where = table.name(column)
     keys = spellings.keys(cells)
     found = set(keys.of.values())
     blank = spellings.blank_keys(found, unlabeled or ())
     if unlabeled is None:
         if "-1" in found and found & blank:
-            raise spellings.marker_question("-1", table.name(column))
+            raise spellings.marker_question("-1", where)
         blank.add("-1")
 
     names: dict[str, str] = {}
@@ -45,14 +45,12 @@ def labels(table: Table, name: str | None = None, unlabeled: Sequence[str] | Non
     classes = [names[key] for key in code_of]
     given = int((codes >= 0).sum())
 
-    _refuse_measurements(classes, given, table.name(column))
-    warnings = spellings.doubt_markers(names, table.name(column), ask=unlabeled is None)
+    _refuse_measurements(classes, given, where)
+    warnings = spellings.doubt_markers(names, where, ask=unlabeled is None)
     if unlabeled is None and given == len(codes):
-        _refuse_marker_in_most_rows(codes, classes, table.name(column))
-    summary = (
-        f"Labels: column {table.name(column)}, in {given:,} of {len(codes):,} rows: "
-        f"{listed(list(map(repr, classes)), 12)}."
-    )
+        _refuse_marker_in_most_rows(codes, classes, where)
+    shown = listed(list(map(repr, classes)), 12)
+    summary = f"Labels: column {where}, in {given:,} of {len(codes):,} rows: {shown}."
     return Labels(codes, classes, column, "\n".join([summary, *keys.notes, *warnings]))
 
 
@@ -83,7 +81,7 @@ def _label_column(table: Table, unlabeled: Sequence[str]) -> int:
 
 
 def _by_name(table: Table, unlabeled: Sequence[str]) -> list[int]:
-    """The columns named like labels. If there is little to fill in, also those that have much."""
+    """The columns named like labels. If the only one is nearly full, mostly blank ones join it."""
     marks = {"", "-1", *MARKERS, *map(label_key, unlabeled)}
     found = named(table, LABEL_NAMES)
     missing = {column: _missing_share(table, column, marks) for column in found}
@@ -92,10 +90,10 @@ def _by_name(table: Table, unlabeled: Sequence[str]) -> list[int]:
     if len(found) != 1:
         return found
 
-    # A feature named "class" or "category" may have a few holes.
+    # A column named "class" or "category" may be a feature with a few blanks.
     column = found[0]
-    holes = 0 if fold(table.header[column]) in ("label", "labels") else 0.1
-    if missing[column] > holes:
+    is_named_label = fold(table.header[column]) in ("label", "labels")
+    if missing[column] > (0 if is_named_label else 0.1):
         return found
     others = [other for other in range(len(table.header)) if other != column]
     return found + [other for other in others if _awaits_labels(table, other, marks)]
@@ -107,7 +105,7 @@ def _missing_share(table: Table, column: int, marks: set[str]) -> float:
 
 
 def _awaits_labels(table: Table, column: int, marks: set[str]) -> bool:
-    """Whether the column is mostly unlabelled, and has two classes."""
+    """Whether the column is mostly unlabelled, and has at least two classes."""
     counts = Counter(table.column(column))
     commonest, count = counts.most_common(1)[0]
     if label_key(commonest) not in marks or 2 * count <= len(table.rows):
@@ -122,7 +120,7 @@ def _by_blanks(table: Table) -> list[int]:
     last = len(table.header) - 1
     blanks = [size - filled(table.column(column)) for column in range(last + 1)]
     partly = [column for column, count in enumerate(blanks) if 0 < count < size]
-    if table.has_header:  # a feature may have a few holes too
+    if table.has_header:  # a column with only a few blanks is probably a feature
         return [column for column in partly if column == last or 10 * blanks[column] > size]
     mostly = [column for column in partly if 2 * blanks[column] > size]
     return mostly[-1:] or [last]

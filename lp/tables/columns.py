@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from .cells import Table, TableError, fold, listed
 from .numbers import is_number
 
+LABEL_NAMES = ("label", "labels", "class", "target", "category", "intent")
 TEXT_NAMES = ("text", "texts", "review", "message", "utterance", "sentence", "document", "comment")
 _ID_NAME = re.compile(
     r"(.*[\W_])?(id|idx|uid)|id[\W_].*|index|key|#|no\.?|nr\.?|unnamed: \d+"
@@ -59,7 +60,8 @@ def choose(
 def some_cells(table: Table, column: int) -> list[str]:
     """Cells from all along the column, without the blank ones."""
     step = 1 + len(table.rows) // _CELLS_JUDGED
-    return [cell for row in table.rows[::step] if (cell := row[column].strip())]
+    cells = (row[column].strip() for row in table.rows[::step])
+    return [cell for cell in cells if cell]
 
 
 def is_text(table: Table, column: int) -> bool:
@@ -81,8 +83,8 @@ def unit_warnings(table: Table, unused: list[int]) -> list[str]:
 
 
 def is_id(table: Table, column: int) -> bool:
-    """Whether the column's name says so. pandas leaves its index unnamed."""
-    name = fold(re.sub(r"(?<=[a-z])(?=I[dD]\b)", " ", table.header[column]))
+    """Whether the column is named like an ID, or is pandas' unnamed index."""
+    name = fold(re.sub(r"(?<=[a-z])(?=I[dD]\b)", " ", table.header[column]))  # userId: user id
     if not name and column == 0:
         return all(cell.strip().isdecimal() for cell in table.column(0))
     return bool(_ID_NAME.fullmatch(name))

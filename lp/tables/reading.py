@@ -4,20 +4,21 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, NamedTuple
 
 from . import headers, splitting, workbook
 from .cells import Row, Table, TableError, extent, filled, fold
+from .columns import LABEL_NAMES
 from .headers import Start
 from .numbers import is_number
 from .streams import Block, blocks
 
-LABEL_NAMES = ("label", "labels", "class", "target", "category", "intent")
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 _FENCE = re.compile(r"```\w*")  # around a table that was pasted from Markdown
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
 _MOVIELENS = re.compile(r"\w+::\w+::")
+_LONGEST_HEAD = 10 << 20  # characters that a stream's layout is told from
 _LINE_OF_NUMBERS = re.compile(r"\d\s*\n")
 
 
@@ -29,15 +30,18 @@ class Hints:
     encoding: str | None = None
     header: bool | None = None  # whether there is one
     label_name: str | None = None
-    # Numbers show where a table starts and how it is split. A table that may have none needs
-    # names that its header may hold.
+    # Names that the header may hold. Give them for a table that may have no numbers, because
+    # otherwise its numbers are what shows the header and the separator.
     names: Sequence[str] = ()
     inner: str | None = None  # a mark that occurs within cells
 
     def folded_names(self) -> set[str] | None:
-        if not self.names:
-            return None
-        return {fold(name) for name in self.names if not name.isdecimal()}
+        return _folded(self.names) if self.names else None
+
+
+def _folded(names: Sequence[str]) -> set[str]:
+    """Without whole numbers, which give a column by its position."""
+    return {fold(name) for name in names if not name.isdecimal()}
 
 
 _NO_HINTS = Hints()
@@ -70,24 +74,24 @@ def read(content: bytes, hints: Hints = _NO_HINTS) -> Table:
 def stream(file: IO[bytes], hints: Hints, enough: int) -> Streamed:
     """Read a table of numbers in constant memory. `file` should be unbuffered.
 
-    A slow pipe is not kept waiting for more than `enough` rows. A note about the table's end
-    joins `head.notes` when the body gets there.
+    A slow pipe is not kept waiting for more than `enough` rows. If the last row is a total, a note
+    is added to `head.notes` once `body` has been read to its end.
     """
     texts = (block.text for block in blocks(file, hints.encoding))
     arrived = ""
     for text in texts:
         arrived += text
         numeric = len(_LINE_OF_NUMBERS.findall(arrived, 0, splitting.SAMPLE_CHARACTERS))
-        if numeric >= enough or arrived.count("\n") >= splitting.SAMPLE_ROWS:
-            break
-        if len(arrived) >= splitting.FEWEST_SAMPLE_ROWS << 20:
+        has_sample = arrived.count("\n") >= splitting.SAMPLE_ROWS or len(arrived) >= _LONGEST_HEAD
+        if numeric >= enough or has_sample:
             break
     lines = list(io.StringIO(arrived, newline=""))
     start = "".join(lines[: 2 * splitting.SAMPLE_ROWS])  # some lines may be blank
     separator = splitting.find_separator(start, None, None)
     rows = splitting.sample(_without_gaps(splitting.split(start, separator)))
     head = _table(_without_total(rows, hints, []), separator, hints, [])
-    body = chain(["".join(islice(lines, head.lines[0] - 1, None))], texts)
+    below_header = "".join(lines[head.lines[0] - 1 :])
+    body = chain([below_header], texts)
     return Streamed(head, _up_to_total(body, separator, head.notes))
 
 
@@ -102,7 +106,7 @@ def lines(block: Block) -> Table:
 
 
 def is_gap(cells: list[str]) -> bool:
-    """Whether the row holds nothing of the table."""
+    """Whether the row is blank, or a Markdown fence."""
     return not filled(cells) or bool(_FENCE.fullmatch(cells[0]))
 
 
@@ -112,11 +116,12 @@ def _without_gaps(rows: list[Row], *, keep_quoted_blanks: bool = False) -> list[
 
 
 def _is_total(cells: list[str], *, needs_sums: bool) -> bool:
-    if not filled(cells):
+    """Whether the row starts with a word such as "Total". With `needs_sums`, numbers follow it."""
+    present = filter(str.strip, cells)
+    if not _TOTAL.fullmatch(fold(next(present, ""))):
         return False
-    name, *sums = (cell for cell in cells if cell.strip())
-    has_sums = bool(sums) and all(map(is_number, sums))
-    return bool(_TOTAL.fullmatch(fold(name))) and (has_sums or not needs_sums)
+    sums = list(present)
+    return not needs_sums or (bool(sums) and all(map(is_number, sums)))
 
 
 def _without_total(rows: list[Row], hints: Hints, notes: list[str]) -> list[Row]:
@@ -146,8 +151,7 @@ def _up_to_total(texts: Iterator[str], separator: str, notes: list[str]) -> Iter
 
 def _find_start(rows: list[Row], hints: Hints, notes: list[str]) -> Start:
     sample = splitting.sample(rows)
-    label_names = {fold(hints.label_name or ""), *LABEL_NAMES} - {""}
-    label_names = {name for name in label_names if not name.isdecimal()}  # those are places
+    label_names = _folded([fold(hints.label_name or ""), *LABEL_NAMES]) - {""}
     names = hints.folded_names()
     if names is None:
         start = headers.among_numbers(sample, label_names, ask=hints.header is None)

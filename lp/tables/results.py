@@ -3,7 +3,7 @@
 import re
 
 from .cells import Table, fold
-from .reading import LABEL_NAMES
+from .columns import LABEL_NAMES
 from .spellings import label_key
 
 ADDED = ("predicted_label", "confidence")  # by `label`
@@ -19,13 +19,13 @@ def is_result(table: Table, column: int) -> bool:
 def given_column(table: Table, predicted: int) -> int | None:
     """If `label` or `train` wrote the column `predicted`, the column whose labels it was given."""
     pair = tuple(re.sub(r"_\d+$", "", name) for name in table.header[predicted : predicted + 2])
-    # `classify` starts like `train` and adds a ranking. It is given no labels.
+    # `classify` adds the same columns as `train`, then a ranking, but it is given no labels.
     if pair not in (ADDED, ADDED_BY_TRAINING) or "probability_1" in table.header:
         return None
     answers = _keys(table.column(predicted))
     classes = set(answers) - {""}
     all_certain = set(table.column(predicted + 1)) == {"1.0000"}
-    merits = {}
+    merits = {}  # for each column that may be the one; they are compared item by item
     for column in range(predicted):
         cells = table.column(column)
         if is_result(table, column) or len(set(cells)) > 4 * (len(classes) + _MOST_MARKS):

@@ -15,9 +15,9 @@ from .numbers import is_number
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1 << 17
-FEWEST_SAMPLE_ROWS = 10  # however long they are
+_FEWEST_SAMPLE_ROWS = 10  # however long they are
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # of equally good ones, the first is taken
-_OTHER_SEPARATOR = re.compile(r"[;|]|,(?!\d)|(?<!\d),|,\d*[.,]")  # and no comma within a number
+_OTHER_SEPARATOR = re.compile(r"[;|]|,(?!\d)|(?<!\d),|,\d*[.,]")  # but not a decimal comma
 _EVEN_SHARE = {"\t": 0.0, " ": 0.8}  # of the rows, which a mark must split equally
 _USUAL_EVEN_SHARE = 0.6
 
@@ -36,7 +36,7 @@ def sample(rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         taken.append(row)
         size += sum(map(len, row[1]))
-        enough = size > SAMPLE_CHARACTERS and len(taken) >= FEWEST_SAMPLE_ROWS
+        enough = size > SAMPLE_CHARACTERS and len(taken) >= _FEWEST_SAMPLE_ROWS
         if enough or len(taken) == SAMPLE_ROWS:
             break
     return taken
@@ -52,7 +52,10 @@ def find_separator(text: str, names: set[str] | None, inner: str | None) -> str:
             return _number_fitness(rows, mark), mark != inner
         return _word_fitness(rows, mark, names), mark != inner
 
-    return max((mark for mark in _SEPARATORS if not mark == inner == " "), key=merit)
+    marks = list(_SEPARATORS)
+    if inner == " ":
+        marks.remove(" ")
+    return max(marks, key=merit)
 
 
 def _trial(text: str, separator: str) -> list[Row]:
@@ -65,7 +68,7 @@ def _trial(text: str, separator: str) -> list[Row]:
 
 
 def _number_fitness(rows: list[Row], separator: str) -> Fitness:
-    """The right separator frees the most numbers, and splits the most rows."""
+    """The right separator gives the most cells that are numbers, and splits the most rows."""
     parted = [cells for _, cells in rows if len(cells) > 1]
     if separator == " ":  # spaces also occur inside the cells of a table that has a separator
         parted = [cells for cells in parted if not _OTHER_SEPARATOR.search(" ".join(cells))]
@@ -74,7 +77,7 @@ def _number_fitness(rows: list[Row], separator: str) -> Fitness:
 
 
 def _word_fitness(rows: list[Row], separator: str, names: set[str]) -> Fitness:
-    """The right separator frees a name in the header, and splits most rows equally."""
+    """The right separator gives a header cell from `names`, and rows of equal width."""
     rows = [(line, cells) for line, cells in rows if cells]
     widths = [len(cells) for _, cells in rows]
     equally_wide = Counter(width for width in widths if width > 1)

@@ -15,7 +15,7 @@ from .cells import TableError
 _BLOCK = 1 << 18  # bytes: few enough to stay in the processor's cache from step to step
 _LONGEST_LINE = 1 << 24
 _USUAL_ENCODINGS = ["utf-8", "windows-1252"]
-# What UTF-8 looks like when it is read as Windows-1252: "Ã¶" for "ö", for example.
+# Characters in UTF-8. One stray byte makes the library read them as Windows-1252: "Ã¶" for "ö".
 _GARBLED = re.compile(rb"[\xc2-\xc5\xe2\xf0][\x80-\xbf]|(?:[\xc6-\xef][\x80-\xbf]{1,2}){2}")
 
 
@@ -29,11 +29,12 @@ def blocks(file: IO[bytes], encoding: str | None = None) -> Iterator[Block]:
     start, marked = EncodingDetector.strip_byte_order_mark(file.read(_BLOCK))
     encoding = _agreed(encoding, marked)
     pieces = chain([start], iter(partial(file.read, _BLOCK), b""))
+    line_feed = _encoded("\n", encoding)
     line = 1
-    for content in _whole_lines(pieces, encoding or "ascii"):
+    for content in _whole_lines(pieces, line_feed, _encoded("\r", encoding)):
         text = _decode(content, encoding, line)
         yield Block(text, line)
-        line += _line_ends(text)
+        line += _count(line_feed, content) or text.count("\r")
 
 
 def _agreed(named: str | None, marked: str | None) -> str | None:
@@ -51,6 +52,7 @@ def _agreed(named: str | None, marked: str | None) -> str | None:
 
 
 def _decode(content: bytes, encoding: str | None, first_line: int) -> str:
+    """UnicodeDammit chooses the encoding and decodes. It never fails, so its text is checked."""
     accepted = [encoding] if encoding else _USUAL_ENCODINGS
     result = UnicodeDammit(content, known_definite_encodings=accepted)
     text = result.unicode_markup or ""
@@ -60,7 +62,8 @@ def _decode(content: bytes, encoding: str | None, first_line: int) -> str:
             f"line {line} is not text: save the file as CSV, or name its encoding with --encoding"
         )
     unfit = result.original_encoding not in accepted or result.contains_replacement_characters
-    if unfit or (result.original_encoding != accepted[0] and _GARBLED.search(content)):
+    garbled = result.original_encoding != accepted[0] and _GARBLED.search(content)
+    if unfit or garbled:
         readable = content.decode(accepted[0], "replace").partition("\ufffd")[0]
         raise TableError(
             f"line {first_line + _line_ends(readable)} holds a byte that is not {accepted[0]}: "
@@ -70,20 +73,28 @@ def _decode(content: bytes, encoding: str | None, first_line: int) -> str:
 
 
 def _line_ends(text: str) -> int:
-    codes = np.frombuffer(text.encode(errors="replace"), np.uint8)  # str.count is slower
-    return int(np.count_nonzero(codes == ord("\n"))) or text.count("\r")
+    return text.count("\n") or text.count("\r")
 
 
-def _whole_lines(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    """The same bytes, cut only at line ends, so that no character is split."""
+def _encoded(character: str, encoding: str | None) -> bytes:
+    encoding = encoding or "ascii"
     byte_order_mark = "".encode(encoding)
-    line_feed = "\n".encode(encoding).removeprefix(byte_order_mark)
-    carriage_return = "\r".encode(encoding).removeprefix(byte_order_mark)
+    return character.encode(encoding).removeprefix(byte_order_mark)
+
+
+def _count(character: bytes, content: bytes) -> int:
+    """Faster than bytes.count, and it cannot match the halves of two UTF-16 characters."""
+    unit = np.dtype(f"u{len(character)}")
+    return int(np.count_nonzero(np.frombuffer(content, unit) == np.frombuffer(character, unit)))
+
+
+def _whole_lines(pieces: Iterator[bytes], line_feed: bytes, line_return: bytes) -> Iterator[bytes]:
+    """The same bytes, cut only at line ends, so that no character is split."""
     rest = b""
     for piece in pieces:
         rest += piece
         # A return at the very end is left for later: its line feed may be on the way.
-        end = _after_last(line_feed, rest) or _after_last(carriage_return, rest[: -len(line_feed)])
+        end = _after_last(line_feed, rest) or _after_last(line_return, rest[: -len(line_feed)])
         if end:
             yield rest[:end]
             rest = rest[end:]

@@ -5,10 +5,10 @@ import io
 import os
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
 from urllib.request import urlopen
 
 import numpy as np
+from numpy.typing import ArrayLike
 from platformdirs import user_cache_path
 
 from .runtime.files import replacing
@@ -40,8 +40,10 @@ def load(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _compound() -> np.ndarray:
     cached = user_cache_path("lp") / "Compound.txt"
-    own = [Path(os.environ["LP_DATA"])] if os.environ.get("LP_DATA") else []
-    for file in [folder / sub / cached.name for folder in own for sub in ("", "shapes")] + [cached]:
+    files = [cached]
+    if own := os.environ.get("LP_DATA"):
+        files = [Path(own, cached.name), Path(own, "shapes", cached.name), cached]
+    for file in files:
         if file.is_file():
             return _checked_compound(file.read_bytes(), file)
     try:
@@ -64,16 +66,14 @@ def _checked_compound(content: bytes, source: object) -> np.ndarray:
         table = np.loadtxt(io.BytesIO(content))
     except ValueError as error:
         raise Unavailable(f"{source} is not the Compound set: {error}") from None
-    if (
-        hashlib.sha256(np.round(table * 1e4).astype("<i8").tobytes()).hexdigest()
-        != _COMPOUND_DIGEST
-    ):
+    rounded = np.round(table * 1e4).astype("<i8")
+    if hashlib.sha256(rounded.tobytes()).hexdigest() != _COMPOUND_DIGEST:
         raise Unavailable(f"{source} is not the Compound set: its values differ")
     return table
 
 
 def hide_labels(
-    y: Any, fraction: float | None = None, per_class: int | None = None, seed: int | None = 0
+    y: ArrayLike, fraction: float | None = None, per_class: int | None = None, seed: int | None = 0
 ) -> np.ndarray:
     """A copy of y with all but a random `fraction`, or `per_class`, of each class set to -1.
 
@@ -92,7 +92,8 @@ def hide_labels(
     classes, codes = np.unique(y, return_inverse=True)
     if -1 in classes.tolist():
         raise ValueError("y has a class -1, which is the mark of a hidden label")
-    partial = np.full(len(y), -1, {"u": int, "i": int, "f": y.dtype}.get(y.dtype.kind, object))
+    holds_minus_one = {"u": int, "i": int, "f": y.dtype}.get(y.dtype.kind, object)
+    partial = np.full(len(y), -1, holds_minus_one)
     generator = np.random.default_rng(seed)
     for code in range(len(classes)):
         members = generator.permutation(np.flatnonzero(codes == code))

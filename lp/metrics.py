@@ -48,7 +48,7 @@ def fbeta(
 
     scored = [_positive(labels, positive)] if average == "binary" else labels
     columns = {label: column for column, label in enumerate(dict.fromkeys(labels + scored))}
-    # scikit-learn takes a matrix of one column for single labels, so two idle ones are added.
+    # scikit-learn takes a matrix of one column for single labels, so two empty ones are added.
     binarizer = MultiLabelBinarizer(classes=range(len(columns) + 2), sparse_output=True)
     score = fbeta_score(
         binarizer.fit_transform([map(columns.get, row) for row in true_rows]),

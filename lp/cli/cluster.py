@@ -11,11 +11,10 @@ from .outputs import print_bytes
 if TYPE_CHECKING:
     import numpy as np
 
+    from lp.apps.kmeans.feeding import Place
     from lp.apps.kmeans.stream import Stream
     from lp.neighbors.cells import Cells
     from lp.neighbors.centres import Points
-
-type Place = Callable[[np.ndarray], Points]  # puts a batch on the device
 
 _AS_THEY_STAND = (
     "Each row's cluster is its nearest centre at the time that its batch is read. The centres "
@@ -74,7 +73,8 @@ def _cluster(args: argparse.Namespace) -> None:
         else:
             batches = feeding.ahead(map(place, _read(args, file)))
             _print_rows(map(stream.assign, batches), _AS_THEY_STAND)
-            clusters = stream.clusters(None if stream.batches > 1 else 1)
+            # After one batch, search no further, so that the centres fit the printed rows.
+            clusters = stream.clusters(effort=None if stream.batches > 1 else 1)
 
     for number, (centre, size) in enumerate(zip(clusters.centres, clusters.weights, strict=True)):
         coordinates = ",".join(map("{:.12g}".format, centre))

@@ -81,20 +81,21 @@ def _write_vectors(vectors: np.ndarray, write: outputs.Write) -> None:
 def _by_lsa(args: argparse.Namespace) -> Iterator[_Batch]:
     from lp.apps.text import lsa
 
-    if misplaced := options.given(args, (*_TRAINING, "save_words")):
+    misplaced = list(options.given(args, (*_TRAINING, "save_words")))
+    if misplaced:
         raise ValueError(f"{flag(misplaced[0])} needs --method word2vec")
     texts = inputs.read_texts(args)
-    yield _Batch(texts.table.lines, lsa(texts.cells(), args.dimensions or 50, args.random_state))
+    vectors = lsa(texts.cells(), args.dimensions or 50, args.random_state)
+    yield _Batch(texts.table.lines, vectors)
 
 
 def _by_word2vec(args: argparse.Namespace) -> Iterator[_Batch]:
-    """The texts wait on disk between training and their turn to be printed."""
+    """The input is read once. Its words are kept in a temporary file until training ends."""
     from lp.apps.word2vec import Word2Vec
 
-    names = options.given(args, (*_TRAINING, "dimensions", "random_state", "n_jobs"))
-    model = Word2Vec(**{name: getattr(args, name) for name in names})
+    model = Word2Vec(**options.given(args, (*_TRAINING, "dimensions", "random_state", "n_jobs")))
     blocks = inputs.text_blocks(args)
-    first = list(islice(blocks, 1))  # opens the input, whose failure is no failed write
+    first = list(islice(blocks, 1))  # a missing input must not be reported as a failed write
     with (
         outputs.naming_failure(f"a temporary file in {tempfile.gettempdir()}"),
         tempfile.TemporaryFile("w+", encoding="utf-8") as spool,

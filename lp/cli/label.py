@@ -171,7 +171,8 @@ def _read_texts(args: argparse.Namespace) -> _Task:
 def _label_texts(args: argparse.Namespace, task: _Task) -> _Answer:
     from lp.apps.text_labels import TextLabeller
 
-    if chosen := options.given(args, _METHOD_OPTIONS):
+    chosen = list(options.given(args, _METHOD_OPTIONS))
+    if chosen:
         say(f"Method: propagation alone, because of {flag(chosen[0])}.")
         return _propagate(args, task)
     say("Method: propagation with logistic regression.")
@@ -186,11 +187,10 @@ def _propagate(args: argparse.Namespace, task: _Task) -> _Answer:
     from lp import LabelPropagation, LabelSpreading, UnreachedWarning
 
     model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
-    names = options.given(args, (*_ESTIMATOR_OPTIONS, "random_state", "n_jobs"))
-    model.set_params(**{name: getattr(args, name) for name in names})
+    model.set_params(**options.given(args, (*_ESTIMATOR_OPTIONS, "random_state", "n_jobs")))
     if args.class_prior == "none":
         model.set_params(class_prior=None)
-    # The warning below takes its place, and can name a row of the file.
+    # The estimator's warning is replaced by the one below, which names a row of the file.
     with warnings.catch_warnings(action="ignore", category=UnreachedWarning):
         model.fit(task.X, task.codes)
     if not model.reached_.all():

@@ -6,7 +6,8 @@ import sys
 
 # Python's name for an option, with any value: max_iter, kernel="auto" or class_prior=None.
 _OPTION = re.compile(r"""(?<![\w/'".-])([a-z][a-z0-9_]*)(?:=("\w+"|[\w+-]+(?:\.[\w+-]+)?))?""")
-_NOT_WORDS = ("tol", "l1", "l2")  # other names without an underscore also occur in sentences
+# Other names without an underscore, such as "kernel", are also ordinary words in a sentence.
+_NOT_WORDS = ("tol", "l1", "l2")
 _RENAMED = {"n_clusters": "clusters", "alpha": "spreading"}
 
 
@@ -32,6 +33,7 @@ def with_flags(message: str, args: argparse.Namespace) -> str:
             shown = "none" if value == "None" else value.strip('"')
             return f"{flag(option)} {shown}"
         is_subject = message.startswith(" must ", match.end())
-        return flag(option) if "_" in name or name in _NOT_WORDS or is_subject else name
+        means_option = "_" in name or name in _NOT_WORDS or is_subject
+        return flag(option) if means_option else name
 
     return _OPTION.sub(replacement, message)

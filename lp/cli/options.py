@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 type Options = argparse._ActionsContainer  # a parser, or a group of its options
@@ -14,9 +15,9 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def given(args: argparse.Namespace, names: Iterable[str]) -> list[str]:
-    """Those of the options that the user gave."""
-    return [name for name in names if getattr(args, name) is not None]
+def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Those of the options that the user gave, with their values."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def add_command(

@@ -46,8 +46,8 @@ def _recommend(args: argparse.Namespace) -> None:
 
     outputs.check_targets(args.file, args.output)
     ratings = _read_ratings(args)
-    names = options.given(args, ("l1", "l2", "n_neighbors", "max_iter", "n_jobs"))
-    model = SLIM(**{name: getattr(args, name) for name in names}).fit(ratings.A)
+    model = SLIM(**options.given(args, ("l1", "l2", "n_neighbors", "max_iter", "n_jobs")))
+    model.fit(ratings.A)
     wanted = ratings.asked or range(len(ratings.users))
     with outputs.writing(args.output) as write:
         write(tables.to_csv([_HEADER]))

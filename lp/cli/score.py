@@ -63,10 +63,9 @@ def _find_columns(args: argparse.Namespace, table: Table, names: list[str]) -> t
     from lp import tables
 
     by_order = len(table.header) == 2 and not tables.named(table, names)
-    truth = tables.choose(table, args.truth, _TRUTH, "--truth", 0 if by_order else None)
-    predicted = tables.choose(
-        table, args.predicted, _PREDICTED, "--predicted", 1 if by_order else None
-    )
+    defaults = (0, 1) if by_order else (None, None)
+    truth = tables.choose(table, args.truth, _TRUTH, "--truth", defaults[0])
+    predicted = tables.choose(table, args.predicted, _PREDICTED, "--predicted", defaults[1])
     if truth == predicted:
         raise ValueError("--truth and --predicted must be different columns")
     if truth == tables.given_column(table, predicted):

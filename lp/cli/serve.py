@@ -51,7 +51,7 @@ def _serve(args: argparse.Namespace) -> None:
     from lp.apps.service import api, store
 
     encoder = args.encoder or encoders.DEFAULT
-    encoders.Encoder.new(encoder)  # a missing one should stop the start, and not a request
+    encoders.Encoder.new(encoder)  # fail now if it is missing, and not at the first request
     app = api.create(store.Store(args.store), encoder, token)
     is_ipv6 = ":" in args.host
     family = socket.AF_INET6 if is_ipv6 else socket.AF_INET

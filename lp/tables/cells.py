@@ -23,6 +23,7 @@ class Table:
         return [row[index] for row in self.rows]
 
     def name(self, index: int) -> str:
+        """The column as a message calls it: by its quoted title, or else its number."""
         title = self.header[index].strip()
         return repr(title) if title and self.has_header else str(index + 1)
 
@@ -31,7 +32,7 @@ class Table:
 
 
 def fold(text: str) -> str:
-    """Text without the differences that people do not mean: case, spaces and Unicode form."""
+    """The text in lower case, with single spaces and one Unicode form, for comparing."""
     normal = unicodedata.normalize("NFKC", text).replace("\u200b", "")
     return " ".join(normal.casefold().split())
 
@@ -50,7 +51,7 @@ def extent(cells: list[str]) -> int:
 
 
 def listed(names: list[str], most: int = 25) -> str:
-    """Names for a message."""
+    """The first `most` names, joined for a message."""
     if len(names) > most:
         return f"{', '.join(names[:most])}, and {len(names) - most:,} more"
     return ", ".join(names)

@@ -16,7 +16,6 @@ from .results import is_result
 @dataclass
 class Points:
     X: np.ndarray
-    labels: Labels
     features: list[int]
     notes: list[str]
 
@@ -28,6 +27,7 @@ def interpret(
     decimal: str | None = None,
     scale: str = "auto",
 ) -> Points:
+    """A point for each row, from the columns `features`, or else from all that are usable."""
     notes: list[str] = []
     if features is None:
         chosen = _usable_columns(table, given.column, notes)
@@ -49,17 +49,18 @@ def interpret(
             f"{table.name(chosen[place])}. If they are mistakes or codes for a missing value, "
             "do not trust those rows' predictions."
         )
-    return Points(X, given, chosen, notes)
+    return Points(X, chosen, notes)
 
 
 def _usable_columns(table: Table, label: int, notes: list[str]) -> list[int]:
     others = [column for column in range(len(table.header)) if column != label]
     reasons = {column: _why_not(table, column) for column in others}
     usable = [column for column in others if not reasons[column]]
-    unused = [f"{table.name(column)} ({reasons[column]})" for column in others if reasons[column]]
+    unused = [column for column in others if reasons[column]]
     if unused:
-        notes.append(f"Not used: {listed(unused)}.")
-    notes += unit_warnings(table, [column for column in others if reasons[column]])
+        explained = [f"{table.name(column)} ({reasons[column]})" for column in unused]
+        notes.append(f"Not used: {listed(explained)}.")
+    notes += unit_warnings(table, unused)
     if not usable:
         advice = "Name some with --features, or a column of texts with --text-column."
         raise TableError(" ".join(["no column is a usable feature.", *notes, advice]))
@@ -67,7 +68,7 @@ def _usable_columns(table: Table, label: int, notes: list[str]) -> list[int]:
 
 
 def _why_not(table: Table, column: int) -> str | None:
-    """Why the column is no feature by default."""
+    """Why the column is left out of the features by default, or None if it is not."""
     cells = [cell.strip() for cell in table.column(column)]
     if is_result(table, column):
         return "an earlier result"

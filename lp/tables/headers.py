@@ -11,7 +11,7 @@ _ROWS_COMPARED = 5000  # to tell whether the words of the first row recur
 
 
 class Start(NamedTuple):
-    """Places in a list of rows."""
+    """The indices of the header, if there is one, and of the first row of data."""
 
     header: int | None
     data: int
@@ -57,7 +57,7 @@ def _above_numbers(rows: list[Row], label_names: set[str]) -> Start:
     # A row in which half of the numbers are damaged is data, and will be reported.
     first = next((at for at in range(first) if shares[at] >= 0.5), first)
     above = [at for at in wide if at < first]
-    # Only rows that touch each other can be the header. Any below it are then refused as data.
+    # The header is in the last run of adjacent rows. Those below it count as (bad) data.
     while above and rows[above[-1]][0] - rows[above[0]][0] >= len(above):
         above.pop(0)
     if above:
@@ -79,7 +79,7 @@ def among_words(rows: list[Row], sample: list[Row], names: set[str]) -> Start:
     if header is not None:
         return Start.below(header)
     header = _above_numbers(sample, set()).header
-    if header is not None and _stands_apart(rows[header : header + _ROWS_COMPARED]):
+    if header is not None and _starts_with_header(rows[header : header + _ROWS_COMPARED]):
         return Start.below(header)
 
     widths = [len(cells) for _, cells in sample]
@@ -100,14 +100,14 @@ def find_by_names(rows: list[Row], names: set[str]) -> int | None:
         found = {(column, cell) for column, cell in enumerate(cells) if fold(cell) in names}
         if len({fold(cell) for _, cell in found}) > 1:
             return at
-        if found:  # one name may be chance: it must not recur, or follow a row like its own
+        if found:  # it is a mere value if it recurs in its column, or the row above is as full
             recurs = any(found & set(enumerate(other)) for _, other in rows if other != cells)
-            if not recurs and not _follows_its_like(rows, at):
+            if not recurs and not _is_below_full_row(rows, at):
                 return at
     return None
 
 
-def _follows_its_like(rows: list[Row], at: int) -> bool:
+def _is_below_full_row(rows: list[Row], at: int) -> bool:
     line, cells = rows[at]
     if at == 0:
         return False
@@ -115,7 +115,7 @@ def _follows_its_like(rows: list[Row], at: int) -> bool:
     return line_above == line - 1 and filled(above) >= filled(cells)
 
 
-def _stands_apart(rows: list[Row]) -> bool:
+def _starts_with_header(rows: list[Row]) -> bool:
     """Whether the first row is words above numbers, or new words above repeated ones."""
     top, *below = (cells for _, cells in rows)
     if not below or any(map(is_number, top)):

@@ -1,4 +1,4 @@
-"""Columns may be named by numbers, such as years or pandas' 0, 1, 2. Is a first row such names?"""
+"""Whether a first row of numbers is a header, such as years or pandas' 0, 1, 2, or is data."""
 
 import re
 from enum import Enum, auto
@@ -23,16 +23,16 @@ class Verdict(Enum):
 
 
 class _Contrast(NamedTuple):
-    """How a row differs from those below it. `_Column` defines each way."""
+    """The ways in which the first row differs from those below it."""
 
-    kind: bool  # in any column
-    form: bool = False  # this and the next in every column of numbers
-    outside: bool = False
-    far: bool = False
+    kind: bool  # in some column, it has a number above words, or a word above numbers
+    form: bool = False  # in every column of numbers, it is whole and the others are not
+    outside: bool = False  # in every column of numbers, it is outside the others' range
+    far: bool = False  # the same, by more than twice that range
 
 
 def judge(top: list[str], below: list[list[str]]) -> Verdict:
-    """Names form a series, and differ from the rows below them."""
+    """`top` is a header if its numbers form a series, and differ from the rows below."""
     names = _numbers(top)
     if not names or not below or len(set(names)) < len(names):
         return Verdict.DATA
@@ -58,21 +58,24 @@ def _judge_count(names: list[str], below: list[list[str]], contrast: _Contrast) 
     """0, 1, 2 and so on."""
     if contrast.kind or contrast.form:
         return Verdict.HEADER
-    if len(names) == 2 or _is_even(_numbers(below[0])) or names in map(_numbers, below):
+    if len(names) == 2 or _is_evenly_spaced(_numbers(below[0])) or names in map(_numbers, below):
         return Verdict.DATA
     return Verdict.HEADER if len(names) >= _LONG_COUNT else Verdict.UNSURE
 
 
 def _judge_series(names: list[str], below: list[list[str]], contrast: _Contrast) -> Verdict:
     """Other rising or falling numbers, such as doses or wavelengths."""
-    even = _is_even(names) and (len(names) > 2 or names == ["1", "2"])
+    even = _is_evenly_spaced(names) and (len(names) > 2 or names == ["1", "2"])
     if even and contrast.kind:
         return Verdict.HEADER
-    alone_even = even and len(names) > 2 and not _is_even(_numbers(below[0]))
+    only_top_is_evenly_spaced = (
+        even and len(names) > 2 and not _is_evenly_spaced(_numbers(below[0]))
+    )
     stands_out = contrast.far and len(below) >= _ROWS_FOR_A_RANGE
-    if stands_out or (contrast.form and (even or len(names) > 3)):
+    other_form = contrast.form and (even or len(names) > 3)
+    if stands_out or other_form or (only_top_is_evenly_spaced and contrast.outside):
         return Verdict.UNSURE
-    return Verdict.UNSURE if alone_even and contrast.outside else Verdict.DATA
+    return Verdict.DATA
 
 
 def _compare(top: list[str], below: list[list[str]]) -> _Contrast:
@@ -111,7 +114,7 @@ class _Column:
         return bool(_WHOLE.fullmatch(self.name)) and not any(map(_WHOLE.fullmatch, self.numbers))
 
     def is_outside(self, by: float) -> bool:
-        """A number that lies outside the range of the others, by more than so many such ranges."""
+        """Whether the name lies outside the numbers' range, by more than `by` times that range."""
         values = list(map(value_of, self.numbers))
         margin = by * (max(values) - min(values))
         return not min(values) - margin <= value_of(self.name) <= max(values) + margin
@@ -137,6 +140,6 @@ def _is_sorted(numbers: list[str]) -> bool:
     return len({step > 0 for step in _steps(numbers)}) == 1
 
 
-def _is_even(numbers: list[str]) -> bool:
+def _is_evenly_spaced(numbers: list[str]) -> bool:
     steps = {round(step, 9) for step in _steps(numbers)}
     return len(steps) == 1 and steps != {0}

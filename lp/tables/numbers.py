@@ -30,7 +30,8 @@ def parse(cell: str, decimal: str) -> float:
     if not match:
         return math.nan
     sign, whole, fraction, exponent, unit = match.groups("")
-    value = float(f"{re.sub(r'[^0-9]', '', whole) or 0}.{fraction}{exponent}")
+    digits = re.sub("[^0-9]", "", whole) or "0"
+    value = float(f"{digits}.{fraction}{exponent}")
     if sign in ("-", "−"):
         value = -value
     if unit == "%":
@@ -99,14 +100,15 @@ def _require_one_reading(table: Table, column: int) -> None:
 def numbers_in(table: Table, columns: list[int], decimal: str | None, advice: str) -> np.ndarray:
     """The columns as a matrix. The error for a bad cell ends with `advice`."""
     X = np.empty((len(table.rows), len(columns)))
-    for place, mark in enumerate(decimal_marks(table, columns, decimal)):
-        cells = table.column(columns[place])
+    marks = decimal_marks(table, columns, decimal)
+    for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
+        cells = table.column(column)
         X[:, place] = parse_column(cells, mark)
         bad = np.isnan(X[:, place])
         if bad.any():
             row = int(bad.argmax())
             problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."
-            raise table.cell_error(row, columns[place], problem)
+            raise table.cell_error(row, column, problem)
     return X
 
 

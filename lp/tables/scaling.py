@@ -41,7 +41,7 @@ def _far_values(X: np.ndarray, gap: float) -> np.ndarray:
 
 
 def _limit(distances: np.ndarray, least: float, gap: float) -> float:
-    """The last distance before the first gap above `least`."""
+    """From `least` up, the first distance whose next is over `gap` times it, or the largest."""
     steps = np.unique(np.maximum(distances, least))
     before_gap = steps[:-1][steps[1:] / gap > steps[:-1]]
     return float(before_gap[0] if len(before_gap) else steps[-1])
@@ -65,7 +65,7 @@ def scaled(X: np.ndarray, scale: str) -> tuple[np.ndarray, str]:
 
 
 def _range_ratio(columns: list[np.ndarray]) -> float:
-    """The widest range over a narrow one. The narrowest may be an image's dull corner."""
+    """The widest range over the 20th percentile. An image's corner pixels hardly vary."""
     ranges = np.array([np.ptp(values) for values in columns])
     if not ranges.any():
         return 1
@@ -73,10 +73,12 @@ def _range_ratio(columns: list[np.ndarray]) -> float:
 
 
 def _spread(values: np.ndarray) -> float:
-    """The quartiles ignore a long tail, and the deviation covers a column that is mostly 0."""
+    """From the quartiles, which ignore a long tail. If they are close, from the deviation."""
     width = np.ptp(values)
     if width == 0:
         return 0
     deviation = width * np.std(values / width)  # the squares of the values might overflow
     quartiles = np.ptp(np.quantile(values, [0.25, 0.75])) / _QUARTILES_PER_DEVIATION
-    return float(max(quartiles, deviation / 10) if quartiles > 0 else deviation)
+    if quartiles > 0:
+        return float(max(quartiles, deviation / 10))
+    return float(deviation)

@@ -24,7 +24,7 @@ class Sheet:
     uncalculated: list[tuple[int, str]] = field(default_factory=list)  # row numbers and addresses
 
     def require_values(self, last_row: int) -> None:
-        """Libraries that write formulas do not calculate them."""
+        """Refuse a formula with no stored value, as libraries that write workbooks leave it."""
         for row, address in self.uncalculated:
             if row <= last_row:
                 raise TableError(

@@ -11,7 +11,7 @@ from .numbers import is_number
 class _Lines(list[str]):
     """Collects the lines of a CSV writer, and ends each with a line feed alone.
 
-    The writer quotes only those line breaks that its own line end holds, so it must keep both.
+    The writer itself must keep \\r\\n, or it would not quote a cell that holds a \\r.
     """
 
     def write(self, line: str) -> None:

@@ -1,12 +1,13 @@
 """The scikit-learn interface."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
@@ -18,7 +19,7 @@ from lp.neighbors.centres import LARGEST, Points
 from lp.runtime.compiler import announce_compiling
 from lp.runtime.options import positive_integer, threads_for
 
-from .feeding import ahead, placing
+from .feeding import Place, ahead, placing
 from .lloyd import assign_all, lloyd
 from .stream import BATCH_SIZE, Stream
 
@@ -44,11 +45,15 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
         n_jobs: int | None = -1,
         device: str = "cpu",
     ) -> None:
-        self.n_clusters, self.method, self.batch_size = n_clusters, method, batch_size
-        self.sketch_size, self.random_state = sketch_size, random_state
-        self.n_jobs, self.device = n_jobs, device
+        self.n_clusters = n_clusters
+        self.method = method
+        self.batch_size = batch_size
+        self.sketch_size = sketch_size
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
 
-    def fit(self, X: Any, y: None = None) -> Self:
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Cluster X afresh, then give each row to its nearest centre, as `labels_`."""
         X = self._checked(X, reset=True)
         stream = self._new_stream()
@@ -59,7 +64,8 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
                 found = lloyd(place(X), self.n_clusters, stream.generator)
             else:
                 self._feed(stream, X, place)
-                points, centres = Points(X, threads_for(self.n_jobs)), stream.clusters().centres
+                points = Points(X, threads_for(self.n_jobs))
+                centres = stream.clusters().centres
                 found = assign_all(points, centres, self.n_clusters, stream.generator)
         self._stream = stream
         self._clusters, self.labels_, squared = found
@@ -82,7 +88,7 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
                 stacklevel=3,
             )
 
-    def partial_fit(self, X: Any, y: None = None) -> Self:
+    def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
         """Go on with more rows, which are taken `batch_size` at a time and not kept."""
         if self.method == "lloyd":
             raise ValueError('method="lloyd" needs all the rows at once: use fit')
@@ -104,10 +110,10 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
     def cluster_sizes_(self) -> np.ndarray:
         return self._current().weights.astype(int)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         return self._nearest(X)[0]
 
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: ArrayLike, y: None = None) -> float:
         """Minus the inertia of X."""
         return -float(self._nearest(X)[1].sum())
 
@@ -121,11 +127,11 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
             self._clusters = self._stream.clusters()
         return self._clusters
 
-    def _nearest(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _nearest(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         centres = self.cluster_centers_
         return Points(self._checked(X, reset=False), threads_for(self.n_jobs)).nearest(centres)
 
-    def _checked(self, X: Any, *, reset: bool) -> np.ndarray:
+    def _checked(self, X: ArrayLike, *, reset: bool) -> np.ndarray:
         if sp.issparse(X):
             raise ValueError(
                 "sparse input is not supported: pass X.toarray(), or reduce it with TruncatedSVD"
@@ -143,12 +149,13 @@ class StreamingKMeans(ClusterMixin, BaseEstimator):
         return Stream(self.n_clusters, self.method, self.sketch_size, self.random_state)
 
     @contextmanager
-    def _placing(self) -> Iterator[Callable[[np.ndarray], Points]]:
+    def _placing(self) -> Iterator[Place]:
         with announce_compiling(), placing(self.device, threads_for(self.n_jobs)) as place:
             yield place
 
-    def _feed(self, stream: Stream, X: np.ndarray, place: Callable[[np.ndarray], Points]) -> None:
+    def _feed(self, stream: Stream, X: np.ndarray, place: Place) -> None:
         size = positive_integer("batch_size", self.batch_size)
         batches = (place(X[first : first + size]) for first in range(0, len(X), size))
-        for batch in batches if self.device == "cpu" else ahead(batches):
+        copied = batches if self.device == "cpu" else ahead(batches)
+        for batch in copied:
             stream.add(batch)

@@ -1,19 +1,20 @@
-"""Bringing batches to where they are assigned, while the batch before is still being worked on."""
+"""Putting batches on their device, and reading the next ones while one is worked on."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty, Queue
-from typing import Any
 
 import numpy as np
 
 from lp.neighbors.centres import Points
 
+type Place = Callable[[np.ndarray], Points]  # puts a batch on the device
+
 
 @contextmanager
-def placing(device: str, threads: int) -> Iterator[Callable[[np.ndarray], Points]]:
+def placing(device: str, threads: int) -> Iterator[Place]:
     """Yields the function that puts a batch on `device`."""
     if device == "cpu":
         yield partial(Points, threads=threads)
@@ -28,8 +29,9 @@ def placing(device: str, threads: int) -> Iterator[Callable[[np.ndarray], Points
 
 def ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
     """The same items and errors, made by another thread that runs up to two items ahead."""
-    ready: Queue[Any] = Queue(1)
-    wanted, end = True, object()
+    ready: Queue[Item | BaseException] = Queue(1)
+    end = StopIteration()
+    wanted = True
 
     def produce() -> None:
         try:
@@ -49,5 +51,5 @@ def ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
             yield item
     finally:
         wanted = False
-        with suppress(Empty):
+        with suppress(Empty):  # makes room, in case the thread is waiting to put an item
             ready.get_nowait()

@@ -13,7 +13,8 @@ _NUMBERS = 1 << 25  # in one array of scores, which bounds the memory
 class DevicePoints(Points):
     def __init__(self, X: np.ndarray, threads: int, rows: Tensor, copied: torch.cuda.Event) -> None:
         super().__init__(X, threads)
-        self.rows, self.copied = rows, copied
+        self.rows = rows
+        self.copied = copied
 
     def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.copied is not None:
@@ -21,22 +22,26 @@ class DevicePoints(Points):
         C = put(centres)
         origin = put(self.origin)
         parts = self.rows.split(max(1, _NUMBERS // max(C.shape)))
-        labels, squared, unsure = get(torch.cat([_nearest(part, C, origin) for part in parts], 1))
+        found = torch.cat([_nearest(part, C, origin) for part in parts], 1)
+        labels, squared, unsure = get(found)
         labels = labels.astype(np.int32)
-        if len(again := np.flatnonzero(unsure)):
+        again = np.flatnonzero(unsure)
+        if len(again):
             labels[again], squared[again] = Points(self.X[again], self.threads).nearest(centres)
         return labels, squared
 
 
 def _nearest(rows: Tensor, C: Tensor, origin: Tensor) -> Tensor:
-    """Labels, squared distances, and whether rounding may have chosen: (3, rows), for one copy."""
+    """(3, rows): each row's label, squared distance, and whether another centre is within
+    rounding error. They are stacked so that one copy brings them to the host."""
     X = rows - origin
     centred = C - origin
     scores = torch.addmm(centred.square().sum(1), X, centred.T, alpha=-2)
     least, labels = scores.min(1)
     squared = (rows - C[labels]).square_().sum(1)
     doubt = (X.square_().sum(1) + squared) * (2e-15 * (C.shape[1] + 4))
-    return torch.stack([labels, squared, (scores <= (least + doubt)[:, None]).sum(1) > 1])
+    unsure = (scores <= (least + doubt)[:, None]).sum(1) > 1
+    return torch.stack([labels, squared, unsure])
 
 
 class Copier:
@@ -45,7 +50,8 @@ class Copier:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         if not INTERPRETED:
-            self.copying, self.computing = torch.cuda.Stream(), torch.cuda.current_stream()
+            self.copying = torch.cuda.Stream()
+            self.computing = torch.cuda.current_stream()
 
     def __call__(self, X: np.ndarray) -> DevicePoints:
         if INTERPRETED:

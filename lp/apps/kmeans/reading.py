@@ -56,8 +56,10 @@ def batches(
             at, reached = parse(codes, at, separator, layout.decimals, layout.slots, batch, row)
             line += reached - row
             row = reached
-            if row < size and (end := _LINE_END.search(block, at)):
-                if _parse_slowly(block[at : end.start()].decode(), line, layout, batch[row]):
+            end = _LINE_END.search(block, at) if row < size else None
+            if end:  # the kernel stopped before a line that is not plain
+                unusual = block[at : end.start()].decode()
+                if _parse_slowly(unusual, line, layout, batch[row]):
                     row += 1
                 at = end.end()
                 line += 1
@@ -108,7 +110,7 @@ def _numeric_columns(head: Table, width: int, say: Callable[[str], None]) -> lis
 
 
 def _holds_no_numbers(head: Table, column: int) -> bool:
-    """A column such as "[1.5" or "nan" holds bad numbers, and must not be passed over."""
+    """Whether it is blank, words or dates. Cells such as "[1.5" or "nan" are bad numbers."""
     cells = columns.some_cells(head, column)
     if not cells:
         return True

@@ -15,23 +15,29 @@ from .lloyd import lloyd
 METHODS = ("auto", "batches", "sketch", "lloyd")
 BATCH_SIZE = 4096
 _FORGETTING = 2  # a row's weight grows with this power of its place in the stream
-_HASTE = 0.1  # of the search for clusters, for answers on the way
+_HASTE = 0.1  # the effort of a search for clusters in mid-stream, where 1 is a whole search
 _LEAST_ROWS = 10  # in a batch, for each cluster, to tell whether a stream changes
 
 
 class RunningMeans:
-    """Assigns each batch, then moves the centres. Early rows met poor centres, so they fade."""
+    """Assigns each batch, then moves the centres.
+
+    Early rows were assigned to poor centres, so their weight is lowered as the stream goes on.
+    """
 
     def __init__(self, count: int, generator: np.random.Generator) -> None:
-        self.count, self.generator = count, generator
-        self.means, self.sizes = Cells.at(np.empty((0, 0))), np.zeros(0)
+        self.count = count
+        self.generator = generator
+        self.means = Cells.at(np.empty((0, 0)))
+        self.sizes = np.zeros(0)
         self.usual = 0.0  # squared distance from a row to its centre
 
-    def add(self, batch: Points, only_if_usual: bool) -> np.ndarray | None:
+    def add(self, batch: Points, *, only_if_usual: bool) -> np.ndarray | None:
         """Each row's cluster; or None, with nothing changed, if the batch is unlike the past."""
         if not len(self.means):
             self.means, labels, squared = lloyd(batch, self.count, self.generator)
-            self.sizes, self.usual = self.means.weights.copy(), squared.mean()
+            self.sizes = self.means.weights.copy()
+            self.usual = squared.mean()
             return labels
         labels, squared = batch.nearest(self.means.centres)
         new = Cells.at(self.means.centres).absorb(batch.X, labels)
@@ -53,7 +59,7 @@ class RunningMeans:
         return labels
 
     def _make_room(self, batch: Points, seeds: np.ndarray) -> np.ndarray:
-        """Take in a batch with rows that each cost more than the whole past.
+        """Take in a batch with rows whose squared distance exceeds the whole inertia so far.
 
         Such a row would drag a centre away from its cluster, so it starts a cell at one of the
         `seeds`, and the cells are clustered again.
@@ -69,11 +75,15 @@ class RunningMeans:
 
     def _differs(self, new: Cells, squared: float) -> bool:
         """Whether the distances, the clusters' shares or their means moved far beyond chance."""
-        rows, count = new.weights.sum(), len(new)
-        expected, chance = self.sizes * rows / self.sizes.sum(), 1 + rows / self.sizes.sum()
+        rows = new.weights.sum()
+        count = len(new)
+        expected = self.sizes * rows / self.sizes.sum()
+        chance = 1 + rows / self.sizes.sum()  # the past is a sample too, which adds variance
         shares = np.sum((new.weights - expected) ** 2 / (expected + 1))
         shift = new.weights @ np.square(new.centres - self.means.centres).sum(axis=1)
-        limit = chance * (4 * count + 20)  # each is about `count` by chance
+        limit = chance * (
+            4 * count + 20
+        )  # by chance, `shares` and `shift / usual` are about `count`
         return bool(squared > 1.5 * self.usual or shares > limit or shift > limit * self.usual)
 
     def clusters(self) -> Cells:
@@ -81,10 +91,10 @@ class RunningMeans:
 
 
 class Sketch:
-    """Many small weighted cells, to be clustered in the stream's place.
+    """Many small weighted cells, which stand for the rows so far and are clustered instead.
 
-    Each batch proposes new cells where the old ones serve it worst, and the cheapest merges then
-    make room. So a cluster that arrives late gets cells of its own.
+    Each batch adds cells where its rows are farthest from the old ones, and the closest cells
+    are then merged. So a cluster that arrives late gets cells of its own.
     """
 
     def __init__(self, count: int, size: int | str, past: Cells, seed: np.random.Generator) -> None:
@@ -110,12 +120,12 @@ class Sketch:
         self.cells = cells.merged(most, batch.threads, self.generator)
 
     def _proposed(self, batch: Points, rows: float) -> tuple[Cells, np.ndarray]:
-        """The cells, with empty ones where the batch is served worst, and each row's cell."""
+        """The cells, with new empty ones near the batch's farthest rows, and each row's cell."""
         cells = self.cells
         labels, squared = batch.nearest(cells.centres)
         if not squared.any():
             return cells, labels
-        # A row that costs more than a whole stream of typical rows would win every draw below.
+        # Rows are drawn by squared distance, so a very far one would win every draw below.
         limit = rows * np.median(squared[squared > 0])
         far = far_seeds(batch, squared, limit, self.count)
         if len(far):
@@ -123,7 +133,7 @@ class Sketch:
             labels, squared = batch.nearest(cells.centres)
         seeds = draw(squared, max(8, self.count // 2), self.generator)
         if len(seeds):
-            # In many dimensions, one row is far from all others, and their mean is not.
+            # In many dimensions a single row is a poor centre, so seeds move to their means.
             new = Cells.at(np.vstack([batch.X[seeds], far]))
             new.absorb(batch.X, batch.nearest(new.centres)[0])
             others, distances = batch.nearest(new.centres)
@@ -138,9 +148,12 @@ class Sketch:
         then. None asks for a whole search.
         """
         rows = self.cells.weights.sum()
-        share = effort * (1 - self.clustered / rows) if effort and self.clustered else 1
+        share = 1.0
+        if effort and self.clustered:
+            share = effort * (1 - self.clustered / rows)
         found = weighted.cluster(self.cells, self.count, self.centres, share, self.search)
-        self.centres, self.clustered = found.centres, rows
+        self.centres = found.centres
+        self.clustered = rows
         return found
 
 
@@ -153,7 +166,8 @@ class Stream:
             raise ValueError(
                 f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}"
             )
-        self.method, self.size = method, 20 * count if size is None else size
+        self.method = method
+        self.size = 20 * count if size is None else size
         if size != "log" and positive_integer('sketch_size, if not "log",', self.size) < 2 * count:
             raise ValueError(f"sketch_size must be at least twice n_clusters, not {size}")
         self.generator = np.random.default_rng(seed)
@@ -162,14 +176,14 @@ class Stream:
         self.batches = 0
 
     def add(self, batch: Points) -> np.ndarray | None:
-        """Take a batch in. Returns its rows' clusters, where they come at no cost."""
+        """Take a batch in. Returns its rows' clusters, or None if it went into the sketch."""
         self.batches += 1
         if self.sketch is None:
             too_few = 0 < self.means.sizes.sum() < _LEAST_ROWS * self.count
-            by_means = self.method == "batches" or (self.method != "sketch" and not too_few)
-            labels = self.means.add(batch, self.method != "batches") if by_means else None
-            if labels is not None:
-                return labels
+            if self.method == "batches" or (self.method != "sketch" and not too_few):
+                labels = self.means.add(batch, only_if_usual=self.method != "batches")
+                if labels is not None:
+                    return labels
             past = self.means.clusters() if self.batches > 1 else Cells.at(batch.X[:0])
             self.sketch = Sketch(self.count, self.size, past, self.generator)
         self.sketch.add(batch)
@@ -177,12 +191,12 @@ class Stream:
 
     def assign(self, batch: Points) -> np.ndarray:
         """Take a batch in, and return its rows' clusters as they stand."""
-        if (labels := self.add(batch)) is not None:
+        labels = self.add(batch)
+        if labels is not None:
             return labels
         sketch = cast(Sketch, self.sketch)
-        if sketch.cells.weights.sum() - sketch.clustered > min(
-            0.1 * sketch.clustered, 40 * self.count
-        ):
+        new_rows = sketch.cells.weights.sum() - sketch.clustered
+        if new_rows > min(0.1 * sketch.clustered, 40 * self.count):
             sketch.clusters(_HASTE)
         return batch.nearest(sketch.centres)[0]
 

@@ -2,6 +2,9 @@
 
 Lloyd's steps stall early on so few points, so this moves one point at a time (Hartigan's method),
 and then tries moving whole centres.
+
+In the kernels, X (n, d) are the points, w (n,) their weights and `labels` (n,) their clusters.
+C (k, d) are the clusters' centres and m (k,) their masses.
 """
 
 import math
@@ -22,10 +25,13 @@ _LEAST_WORK = 5e6  # distances
 def _move(
     X: np.ndarray, w: np.ndarray, i: int, to: int, labels: np.ndarray, C: np.ndarray, m: np.ndarray
 ) -> None:
-    own, labels[i] = labels[i], to
+    """Move point i to cluster `to`, and update both clusters' centres and masses."""
+    own = labels[i]
+    labels[i] = to
     m[own] -= w[i]
     m[to] += w[i]
-    leaves, joins = w[i] / m[own] if m[own] else 0.0, w[i] / m[to]
+    leaves = w[i] / m[own] if m[own] else 0.0
+    joins = w[i] / m[to]
     for f in range(X.shape[1]):
         C[own, f] -= leaves * (X[i, f] - C[own, f])
         C[to, f] = X[i, f] if joins == 1 else C[to, f] + joins * (X[i, f] - C[to, f])
@@ -46,12 +52,16 @@ def _settle(
     Joining a cluster of mass m costs w m / (m + w) d^2, and leaving it saves w m / (m - w) d^2.
     A point of an unchanged cluster need only try the clusters that `changed` in the last pass.
     """
-    count, work = len(C), 0
-    live, stale = np.empty(count, np.int64), np.empty(count, np.bool_)
+    count = len(C)
+    work = 0
+    live = np.empty(count, np.int64)  # lists the clusters that changed in the last pass
+    stale = np.empty(count, np.bool_)  # marks them
     for _ in range(_MOST_PASSES):
         lives = 0
         for j in range(count):
-            stale[j], changed[j], live[lives] = changed[j], False, j
+            stale[j] = changed[j]
+            changed[j] = False
+            live[lives] = j
             lives += stale[j]
         if lives == 0:
             break
@@ -59,13 +69,16 @@ def _settle(
             own = best = labels[i]
             costs[i] = w[i] * squared_distance(X, i, C, own)
             least = 0.999999 * m[own] / (m[own] - w[i]) * costs[i] / w[i]
-            turns = 0 if m[own] <= w[i] else count if stale[own] else lives
+            turns = count if stale[own] else lives
+            if m[own] <= w[i]:  # a cluster keeps its last point
+                turns = 0
             work += turns + 1
             for turn in range(turns):
                 j = turn if stale[own] else live[turn]
                 cost = m[j] / (m[j] + w[i]) * squared_distance(X, i, C, j)
                 if cost < least and j != own:
-                    best, least = j, cost
+                    best = j
+                    least = cost
             if best != own:
                 _move(X, w, i, best, labels, C, m)
                 changed[own] = changed[best] = True
@@ -85,11 +98,15 @@ def _dissolve(
 ) -> None:
     """Hand the points of cluster `gone` to the others, and start it afresh at point `seed`."""
     for i in range(len(X)):
-        best, least = gone, np.inf
-        for j in range(len(C) if labels[i] == gone else 0):
+        if labels[i] != gone:
+            continue
+        best = gone
+        least = np.inf
+        for j in range(len(C)):
             cost = squared_distance(X, i, C, j)
             if cost < least and j != gone:
-                best, least = j, cost
+                best = j
+                least = cost
         if best != gone:
             _move(X, w, i, best, labels, C, m)
             changed[best] = True
@@ -99,7 +116,7 @@ def _dissolve(
 
 @jit
 def _spare(C: np.ndarray, m: np.ndarray, chances: np.ndarray) -> None:
-    """How little each cluster would be missed: a power of the cost of its cheapest merge."""
+    """Each cluster's chance to be dissolved: the inverse square of its cheapest merge's cost."""
     lowest = np.inf
     for i in range(len(C)):
         chances[i] = np.inf
@@ -150,9 +167,9 @@ def _trial(cells: Cells, old: _Partition, gone: int, seed: int) -> tuple[_Partit
 def _improved(
     cells: Cells, best: _Partition, effort: float, generator: np.random.Generator
 ) -> _Partition:
-    """Try moving a centre that would be little missed to a cell that is badly served."""
+    """Try moving a centre that is cheap to dissolve onto a cell that is far from its own."""
     count = len(best.clusters)
-    # A trial's cost grows with the square of `count`. They may cost what filling the cells did.
+    # A trial's cost grows with the square of `count`. The budget grows with the rows seen.
     budget = effort * (_LEAST_WORK + cells.weights.sum() * len(cells) / 16)
     inertia = best.costs.sum()
     spare = np.empty(count)
@@ -163,7 +180,9 @@ def _improved(
         if is_new:
             budget -= count**2
             _spare(best.clusters.centres, best.clusters.weights, spare)
-        trial, work = _trial(cells, best, _pick(spare, generator), _pick(best.costs, generator))
+        gone = _pick(spare, generator)
+        seed = _pick(best.costs, generator)
+        trial, work = _trial(cells, best, gone, seed)
         budget -= work
         found = trial.costs.sum()
         is_new = bool(found < (1 - 1e-9) * inertia and trial.clusters.weights.all())

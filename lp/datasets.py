@@ -92,8 +92,8 @@ def hide_labels(
     classes, codes = np.unique(y, return_inverse=True)
     if -1 in classes.tolist():
         raise ValueError("y has a class -1, which is the mark of a hidden label")
-    holds_minus_one = {"u": int, "i": int, "f": y.dtype}.get(y.dtype.kind, object)
-    partial = np.full(len(y), -1, holds_minus_one)
+    # -1 needs a signed type, or objects beside text.
+    partial = np.full(len(y), -1, {"u": int, "i": int, "f": y.dtype}.get(y.dtype.kind, object))
     generator = np.random.default_rng(seed)
     for code in range(len(classes)):
         members = generator.permutation(np.flatnonzero(codes == code))

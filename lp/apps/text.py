@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
@@ -49,7 +49,7 @@ class BagOfWords:
     words_: list[str]
     idf_: np.ndarray
 
-    def fit_transform(self, texts: Iterable[str]) -> Any:
+    def fit_transform(self, texts: Iterable[str]) -> sp.csr_matrix:
         texts = checked_texts(texts)
         if not any(map(words, texts)):
             raise ValueError("the texts hold no words")
@@ -57,18 +57,18 @@ class BagOfWords:
         counts = counter.fit_transform(texts)
         spread = np.bincount(counts.indices)  # how many texts hold each word
         least = 2 if len(texts) >= _FEW_TEXTS and spread.max() > 1 else 1
-        # Spread ranks the words, so that one huge text cannot crowd out the other texts' words.
+        # Words are ranked by their number of texts, so that one huge text cannot fill the list.
         kept = np.sort(np.argsort(-spread, kind="stable")[:MOST_WORDS])
         kept = kept[spread[kept] >= least]
         self.words_ = counter.get_feature_names_out()[kept].tolist()
         self.idf_ = (1 + np.log((1 + len(texts)) / (1 + spread[kept]))).astype(np.float32)
         return self._weighted(counts[:, kept])
 
-    def transform(self, texts: Iterable[str]) -> Any:
+    def transform(self, texts: Iterable[str]) -> sp.csr_matrix:
         counter = CountVectorizer(analyzer=words, dtype=np.float32, vocabulary=self.words_)
         return self._weighted(counter.transform(checked_texts(texts)))
 
-    def _weighted(self, counts: Any) -> Any:
+    def _weighted(self, counts: sp.csr_matrix) -> sp.csr_matrix:
         counts.data = (1 + np.log(counts.data)) * self.idf_[counts.indices]
         return normalize(counts, copy=False)
 
@@ -83,7 +83,8 @@ class LSA:
 
     def __init__(self, dimensions: int = 50, random_state: int = 0) -> None:
         self.dimensions = positive_integer("dimensions", dimensions)
-        self.random_state, self.bag = random_state, BagOfWords()
+        self.random_state = random_state
+        self.bag = BagOfWords()
 
     def fit_transform(self, texts: Iterable[str]) -> np.ndarray:
         bag = self.bag.fit_transform(texts)
@@ -92,15 +93,16 @@ class LSA:
             bag, min(self.dimensions, *bag.shape), n_iter=5, random_state=self.random_state
         )
         self.axes_ = np.zeros((bag.shape[1], self.dimensions), np.float32)
-        self.axes_[:, : len(axes)] = axes.T * (sizes > 1e-5 * sizes[0])
+        within_rank = sizes > 1e-5 * sizes[0]
+        self.axes_[:, : len(axes)] = axes.T * within_rank
         return self._project(bag)
 
     def transform(self, texts: Iterable[str]) -> np.ndarray:
         return self._project(self.bag.transform(texts))
 
-    def _project(self, bag: Any) -> np.ndarray:
+    def _project(self, bag: sp.csr_matrix) -> np.ndarray:
         vectors = bag @ self.axes_
-        vectors[np.linalg.norm(vectors, axis=1) < 1e-4] = 0  # rounding alone has no direction
+        vectors[np.linalg.norm(vectors, axis=1) < 1e-4] = 0  # such a vector is only rounding error
         return normalize(vectors, copy=False)
 
 
@@ -109,7 +111,7 @@ def lsa(texts: Iterable[str], dimensions: int = 50, random_state: int = 0) -> np
     return LSA(dimensions, random_state).fit_transform(texts)
 
 
-def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, list[str]]:
+def top_words(texts: Iterable[str], groups: ArrayLike, count: int = 5) -> dict[Hashable, list[str]]:
     """For each group of texts, the words whose mean weight most exceeds that in all texts.
 
     English function words name no topic, so they come last.
@@ -125,7 +127,9 @@ def top_words(texts: Iterable[str], groups: Any, count: int = 5) -> dict[Any, li
     codes = codes[codes >= 0]
     sizes = np.bincount(codes)
     means = sp.csr_array((1 / sizes[codes], (codes, np.arange(len(codes))))) @ weights
-    usual = np.asarray(weights.mean(axis=0)).ravel() * (len(names) > 1)
+    usual = np.asarray(weights.mean(axis=0)).ravel()
+    if len(names) < 2:  # a lone group has no others to differ from
+        usual[:] = 0
     usual += [word.partition("'")[0] in ENGLISH_STOP_WORDS for word in bag.words_]
     found = {}
     for row, name in enumerate(names.tolist()):

@@ -13,7 +13,7 @@ from lp.runtime.arrays import MatrixLike
 
 
 def fit_quietly[Model: BaseEstimator](model: Model, X: MatrixLike, partial: np.ndarray) -> Model:
-    """Sweeps and sliders visit settings that rightly warn."""
+    """Fit with no warnings: sweeps and sliders try poor settings on purpose."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return model.fit(X, partial)
 

@@ -1,7 +1,7 @@
 """Pictures of labelled points and decision regions, for the report, explorer and command."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from lp.far_rows import far_rows
 
@@ -24,10 +25,10 @@ _PALETTE = np.array(
 )
 _FAR = 50  # times a typical point's distance from the middle: beyond it, the rest would be a dot
 _BEYOND = 0.1  # of the other points' extent: how far outside it a far point is drawn
-Box = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]  # left, right, bottom, top
 
 
-def class_colors(codes: Any) -> np.ndarray:
+def class_colors(codes: ArrayLike) -> np.ndarray:
     return _PALETTE[np.asarray(codes) % len(_PALETTE)]
 
 
@@ -70,9 +71,12 @@ def project(X: np.ndarray) -> Projection:
 
 def frame(points: np.ndarray, aspect: float = 1.0) -> Box:
     """Left, right, bottom and top of a view of all points, `aspect` times as wide as high."""
-    low, high = points.min(axis=0), points.max(axis=0)
+    low = points.min(axis=0)
+    high = points.max(axis=0)
     half = 0.54 * (max((high - low) / [aspect, 1]) or 1) * np.array([aspect, 1])
-    (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
+    middle = (low + high) / 2
+    left, bottom = middle - half
+    right, top = middle + half
     return left, right, bottom, top
 
 
@@ -124,16 +128,16 @@ def labelled_table(
     figure = Figure((6 + legend_width, 5), layout="constrained")
     axes = figure.subplots()
     points, far = project(X)
-    low, high = points.min(axis=0), points.max(axis=0)
+    low = points.min(axis=0)
+    high = points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1)
     box = (low[0] - margin[0], high[0] + margin[0], low[1] - margin[1], high[1] + margin[1])
     F = predict_proba(grid(box, 150)) if X.shape[1] == 2 else None
     draw(axes, box, points, class_colors(codes), labelled, regions=F, size=14)
-    x, y = (
-        [*features, ""][:2]
-        if X.shape[1] <= 2
-        else ("Principal component 1", "Principal component 2")
-    )
+    x, y = [*features, ""][:2]
+    if X.shape[1] > 2:
+        x = "Principal component 1"
+        y = "Principal component 2"
     title = "Predicted labels; circled points were given"
     if far.any():
         title += f"\n{far.sum():,} far point(s) are drawn nearer than they are"

@@ -57,19 +57,20 @@ def test_steps_and_loss_match_plain_numpy(cbow, negatives, width):
                         error, u[row] = error + step * u[row], u[row] + step * h
                 np.add.at(v, inputs, error)
     tokens = np.array([token for words in sentences for token in (*words, -1)], np.int32)
-    tables = (
+    tables = training.Vocabulary(
         np.arange(6, dtype=np.int32),
         np.ones(6, np.float32),
         sampling.alias_table(np.eye(6)[5]),
     )
-    found = training.train(V, U, tables, tokens, cbow, 1, negatives, np.float32(0.1), np.uint64(0))
+    rate = np.float32(0.1)
+    found = training.train(V, U, tables, tokens, 1, negatives, rate, np.uint64(0), cbow=cbow)
     assert found == pytest.approx((loss, count), rel=1e-5)
     assert_allclose([V, U], [v, u], atol=1e-5)
 
 
 def test_frequent_words_are_dropped_at_the_papers_rate(monkeypatch):
     seen = []
-    monkeypatch.setattr(training, "train", lambda *args: seen.append(args) or (1.0, 1))
+    monkeypatch.setattr(training, "train", lambda *args, **_: seen.append(args) or (1.0, 1))
     Word2Vec(epochs=1, subsample=0.01).fit([["the"] * 90 + ["a"] * 9 + ["z"]] * 100)
     (ids, chances, _), tokens = seen[0][2:4]
     kept = training._subsample(tokens, ids, chances, np.uint64(0))

@@ -4,10 +4,12 @@ import json
 import os
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from importlib.util import find_spec
+from itertools import batched
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -17,23 +19,26 @@ from lp.runtime.extras import require
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
 
+from .storage import Json
+
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256
 _MOST_CHARACTERS = 32 * MOST_TOKENS
 _BATCH = 32
+_MODEL_FILES = ("onnx/model.onnx", "model.onnx")
+# Its vector is saved with a model, to tell later whether an encoder is the same one.
 _PROBE = "Where is my card? It should have arrived on Friday."
 _LSA_DIMENSIONS = 400
-_LSA_SHARE = 0.4  # beside a pretrained encoder, which blurs the pool's own key words
+_LSA_SHARE = 0.4  # its weight beside a pretrained encoder, which may not know the key words
 
 
 def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    files = ["onnx/model.onnx", "model.onnx", "tokenizer.json", "1_Pooling/config.json"]
+    files = [*_MODEL_FILES, "tokenizer.json", "1_Pooling/config.json"]
     try:
-        model, tokens = (
-            try_to_load_from_cache(name, file, revision=revision) for file in files[::2]
-        )
+        model = try_to_load_from_cache(name, _MODEL_FILES[0], revision=revision)
+        tokens = try_to_load_from_cache(name, "tokenizer.json", revision=revision)
         if isinstance(model, str) and isinstance(tokens, str):  # the hub need not be asked again
             return Path(tokens).parent
         return Path(snapshot_download(name, revision=revision, allow_patterns=files))
@@ -67,7 +72,7 @@ class Pretrained:
         folder = Path(name).resolve() if local else _download(name, revision)
         self.name = str(folder) if local else name
         self.revision: str | None = None if local else folder.name
-        model = next((f for f in ("onnx/model.onnx", "model.onnx") if (folder / f).is_file()), None)
+        model = next((file for file in _MODEL_FILES if (folder / file).is_file()), None)
         if model is None or not (folder / "tokenizer.json").is_file():
             raise ValueError(f"the encoder {name!r} lacks tokenizer.json or onnx/model.onnx")
         options = onnxruntime.SessionOptions()
@@ -79,21 +84,26 @@ class Pretrained:
             )
         except Exception as error:  # both libraries raise plain exceptions
             raise ValueError(f"the encoder {name!r} is damaged: {error}") from None
-        tokenizer.padding, tokenizer.truncation = None, Truncation(MOST_TOKENS)
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(MOST_TOKENS)
         self.tokenizer = tokenizer.compile()
         pooling = folder / "1_Pooling/config.json"
-        self.first_token = pooling.is_file() and json.loads(pooling.read_bytes()).get(
-            "pooling_mode_cls_token"
-        )
+        settings = json.loads(pooling.read_bytes()) if pooling.is_file() else {}
+        self.first_token = settings.get("pooling_mode_cls_token", False)
         self.inputs = [argument.name for argument in self.session.get_inputs()]
         self.probe = self._encode([self._tokens(_PROBE)])[0]
 
     def _tokens(self, text: str) -> list[int]:
-        return self.tokenizer.encode(text[:_MOST_CHARACTERS].encode(errors="replace").decode()).ids
+        valid = text[:_MOST_CHARACTERS].encode(errors="replace").decode()  # no lone surrogates
+        return self.tokenizer.encode(valid).ids
 
     def _encode(self, tokens: list[list[int]]) -> np.ndarray:
         ids = np.array(tokens, np.int64)
-        given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+        given = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         states = self.session.run(None, {name: given[name] for name in self.inputs})[0]
         if states.ndim == 3:
             states = states[:, 0] if self.first_token else states.mean(axis=1)
@@ -101,12 +111,15 @@ class Pretrained:
 
     def transform(self, texts: list[str], threads: int) -> np.ndarray:
         """A batch holds texts of one length, so nothing is padded. A blank text gets zeros."""
-        tokens, by_length = list(map(self._tokens, texts)), defaultdict(list)
+        tokens = list(map(self._tokens, texts))
+        by_length = defaultdict(list)
         for row, text in enumerate(texts):
             if text.strip():
                 by_length[len(tokens[row])].append(row)
         batches = [
-            rows[i : i + _BATCH] for rows in by_length.values() for i in range(0, len(rows), _BATCH)
+            list(batch)
+            for rows in by_length.values()
+            for batch in batched(rows, _BATCH, strict=False)
         ]
         vectors = np.zeros((len(texts), len(self.probe)), np.float32)
 
@@ -119,7 +132,7 @@ class Pretrained:
             map_tasks(encode, batches, threads)
         return vectors
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[Callable[..., Pretrained], tuple[str, str | None]]:
         return pretrained, (self.name, self.revision)
 
 
@@ -132,7 +145,9 @@ class Encoder:
     """LSA of the training texts, joined to a pretrained encoder's vectors if there is one."""
 
     def __init__(self, pretrained: Pretrained | None, share: float = _LSA_SHARE) -> None:
-        self.pretrained, self.share, self.lsa = pretrained, share, LSA(_LSA_DIMENSIONS)
+        self.pretrained = pretrained
+        self.share = share
+        self.lsa = LSA(_LSA_DIMENSIONS)
 
     @classmethod
     def new(cls, name: str) -> Self:
@@ -153,7 +168,7 @@ class Encoder:
         meanings = self.pretrained.transform(texts, threads)
         return normalize(np.hstack([meanings, self.share * words]), copy=False)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    def state(self) -> tuple[Json, dict[str, np.ndarray]]:
         """What to save: JSON, and arrays."""
         about = {"name": "lsa", "share": self.share, "words": self.lsa.bag.words_}
         arrays = {"idf": self.lsa.bag.idf_, "axes": self.lsa.axes_}
@@ -163,9 +178,7 @@ class Encoder:
         return about, arrays
 
     @classmethod
-    def restore(
-        cls, about: dict[str, Any], arrays: dict[str, np.ndarray], name: str | None
-    ) -> Self:
+    def restore(cls, about: Json, arrays: dict[str, np.ndarray], name: str | None) -> Self:
         """`name` says where the pretrained encoder is now."""
         model = None
         if about["name"] != "lsa":
@@ -174,6 +187,8 @@ class Encoder:
                 raise ValueError(
                     f"{model.name!r} is not the encoder that this model was trained with"
                 )
-        lsa = (encoder := cls(model, about["share"])).lsa
-        lsa.bag.words_, lsa.bag.idf_, lsa.axes_ = about["words"], arrays["idf"], arrays["axes"]
+        encoder = cls(model, about["share"])
+        encoder.lsa.bag.words_ = about["words"]
+        encoder.lsa.bag.idf_ = arrays["idf"]
+        encoder.lsa.axes_ = arrays["axes"]
         return encoder

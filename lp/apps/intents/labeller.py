@@ -70,7 +70,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
         with announce_compiling():
             encoder = encoders.Encoder.new(str(self.encoder))
             X = encoder.fit_transform(texts, threads)
-            # Copies of one text would fill each other's neighbourhoods, so only one takes part.
+            # Copies of one text would be each other's only neighbours, so just the first is used.
             firsts = _first_copies(texts, codes)
             used = (firsts == np.arange(len(texts))) & X.any(axis=1)
             _require_examples(classes, codes[used])
@@ -136,6 +136,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
         best = np.argsort(-chances, kind="stable")[:n]
         ranking = list(zip(self.classes_[best].tolist(), chances[best].tolist(), strict=True))
         near = cosine >= self._classifier.least_cosine and cosine > 0
+        # An owner is a class's code, or -1 - n for topic n.
         topic = self.topics_[-1 - owner].name if near and owner < 0 else None
         label = ranking[0][0] if near and owner >= 0 else None
         return Answer(label, ranking, float(cosine), topic)

@@ -12,6 +12,7 @@ from .folders import Folder, Place
 
 FILE = "model.npz"
 FORMAT = 1
+type Json = dict[str, Any]
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -28,14 +29,14 @@ class DamagedModel(ValueError):
     """What is stored cannot be used as a model."""
 
 
-def write(folder: Place, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def write(folder: Place, about: Json, arrays: dict[str, np.ndarray]) -> None:
     text = json.dumps({"format": FORMAT} | about).encode()
     content = io.BytesIO()
     np.savez(content, about=np.frombuffer(text, np.uint8), allow_pickle=False, **arrays)
     Folder.at(folder).write(FILE, content.getvalue())
 
 
-def read(folder: Place) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(folder: Place) -> tuple[Json, dict[str, np.ndarray]]:
     place = Folder.at(folder)
     try:
         content = place.system.cat_file(place.file(FILE))

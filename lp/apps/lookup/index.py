@@ -39,7 +39,8 @@ def _checked(vectors: ArrayLike, dimensions: int, dtype: DTypeLike) -> np.ndarra
         raise ValueError(
             f"vector {bad.argmax()} has no direction: it is zero, or holds NaN or infinity"
         )
-    return np.ldexp(X, -np.frexp(largest)[1][:, None]).astype(dtype, "C", copy=False)
+    exponents = np.frexp(largest)[1]
+    return np.ldexp(X, -exponents[:, None]).astype(dtype, "C", copy=False)
 
 
 class Index:
@@ -119,7 +120,7 @@ class Index:
         return np.frombuffer(b"".join(blobs), "<f4").reshape(len(blobs), -1)
 
     def _choose_pivots(self, size: int) -> None:
-        """Whenever the index has doubled, so that this costs a constant for each vector."""
+        """Called whenever the index has doubled, so its mean cost for a vector is constant."""
         count = min(2 * math.isqrt(size), MOST_CENTRES)
         ids = np.random.default_rng(0).choice(size, min(size, _SAMPLE_ROWS * count), replace=False)
         pivots = Pivots.choose(self._vectors(f"id IN ({','.join(map(str, ids))})"), count)

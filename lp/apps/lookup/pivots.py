@@ -16,7 +16,8 @@ from lp.neighbors.cells import quantize
 from lp.neighbors.centres import Points
 from lp.runtime.machine import cores
 
-AXES, MOST_CENTRES = 16, 2048
+AXES = 16
+MOST_CENTRES = 2048
 BANDS = 160  # of angles. A cell's rows are counted by band, to tell what a range would cost
 CODE = np.dtype([("id", "<u4"), ("cosines", "<i2", AXES)])
 _STEPS = 32767  # of a stored cosine, from 0 to 1
@@ -52,18 +53,20 @@ class Pivots:
 
     def place(self, vectors: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each vector's nearest centre, its angle to it, and its code. Ids start at `first`."""
-        cells, squared = Points(X := unit(vectors), cores()).nearest(self.centres)
+        X = unit(vectors)
+        cells, squared = Points(X, cores()).nearest(self.centres)
         codes = np.empty(len(X), CODE)
-        codes["id"], codes["cosines"] = first + np.arange(len(X)), np.rint(X @ self.axes.T * _STEPS)
-        return cells, _across(np.sqrt(squared)), codes
+        codes["id"] = first + np.arange(len(X))
+        codes["cosines"] = np.rint(X @ self.axes.T * _STEPS)
+        return cells, _angle_of_chord(np.sqrt(squared)), codes
 
     def least_angles(self, query: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """No coded vector is nearer to the query than this."""
+        """For each code, a lower bound on its vector's angle to the query."""
         gaps = codes["cosines"] - (self.axes @ query * _STEPS).astype(np.float32)
-        return _across(
-            (np.sqrt(np.vecdot(gaps, gaps), dtype=float) - AXES**0.5) / _STEPS
-        )  # less rounding
+        steps = np.sqrt(np.vecdot(gaps, gaps), dtype=float)
+        rounding = AXES**0.5  # each stored cosine is off by less than one step
+        return _angle_of_chord((steps - rounding) / _STEPS)
 
 
-def _across(chord: np.ndarray) -> np.ndarray:
+def _angle_of_chord(chord: np.ndarray) -> np.ndarray:
     return 2 * np.arcsin(np.minimum(chord / 2, 1))

@@ -18,7 +18,10 @@ from .analysis import Analysis, analyse
 from .guard import MOST_BYTES, Guard
 from .store import NAME, Missing, Store
 
-MOST_EXAMPLES, MOST_CLASSES, MOST_TEXTS, MOST_CHARACTERS = 50_000, 500, 256, 2000
+MOST_EXAMPLES = 50_000
+MOST_CLASSES = 500
+MOST_TEXTS = 256
+MOST_CHARACTERS = 2000
 _ASSETS = "/assets"  # the OpenAPI page loads nothing from elsewhere
 Name = Annotated[str, Path(pattern=f"^{NAME}$")]
 Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
@@ -94,11 +97,23 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
     app.add_middleware(Guard, token=token, assets=_ASSETS)
     for kind in (RequestValidationError, Missing, DamagedModel, OSError, MemoryError):
         app.add_exception_handler(kind, _explain)
-    training = threading.Lock()
 
     @app.get("/", include_in_schema=False)
     def home() -> RedirectResponse:
         return RedirectResponse("/docs")
+
+    _add_model_routes(app, store, encoder)
+
+    @app.post("/analyse")
+    def analyse_utterance(body: Utterance) -> Analysis:
+        """Sentiment from -1 to 1, toxicity from 0 to 1, and key terms. For English."""
+        return analyse(body.text)
+
+    return app
+
+
+def _add_model_routes(app: FastAPI, store: Store, encoder: str) -> None:
+    training = threading.Lock()
 
     @app.get("/models")
     def list_models() -> list[str]:
@@ -132,10 +147,3 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
     @app.delete("/models/{name}", status_code=204)
     def delete(name: Name) -> None:
         store.delete(name)
-
-    @app.post("/analyse")
-    def analyse_utterance(body: Utterance) -> Analysis:
-        """Sentiment from -1 to 1, toxicity from 0 to 1, and key terms. For English."""
-        return analyse(body.text)
-
-    return app

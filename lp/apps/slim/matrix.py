@@ -4,14 +4,15 @@ import warnings
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+
+from lp.runtime.arrays import MatrixLike
 
 _SMALLEST = 1e-12  # of a rating, so that sums of products fit float32
 _LARGEST = 1e12
 _GAP = 1e4  # a rating this many times the next lower one is an error or a missing-value code
 
 
-def as_csr(A: ArrayLike | sp.sparray) -> sp.csr_array:
+def as_csr(A: MatrixLike) -> sp.csr_array:
     """A copy, in which stored zeros stay."""
     given = A if isinstance(A, sp.sparray | sp.spmatrix) else np.asarray(A, float)
     if given.ndim != 2 or 0 in given.shape:
@@ -21,6 +22,11 @@ def as_csr(A: ArrayLike | sp.sparray) -> sp.csr_array:
     values = ratings.data
     _refuse(ratings, ~np.isfinite(values) | ((values != 0) & (values < _SMALLEST)))
     return ratings
+
+
+def upper_levels(ratings: np.ndarray) -> np.ndarray:
+    """The distinct ratings from the median up, in order."""
+    return np.unique(ratings[ratings >= np.quantile(ratings, 0.5, method="lower")])
 
 
 def ceiling(values: np.ndarray) -> float:
@@ -33,13 +39,13 @@ def ceiling(values: np.ndarray) -> float:
         return np.inf
     if positive.max() <= _GAP * positive.min():
         return _GAP * positive.max()
-    upper = np.unique(positive[positive >= np.quantile(positive, 0.5, method="lower")])
+    upper = upper_levels(positive)
     before_gaps = upper[:-1][upper[1:] > _GAP * upper[:-1]]
     return _GAP * (before_gaps[0] if len(before_gaps) else upper[-1])
 
 
 def drop_ratings_above(A: sp.csr_array, limit: float) -> None:
-    """Make them stored zeros, in place. One would put its item at the top of everyone's list."""
+    """Set them to zero, in place: each would put its item at the top of everyone's list."""
     far = A.data > limit
     if far.any():
         warnings.warn(

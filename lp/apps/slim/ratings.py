@@ -12,6 +12,8 @@ import scipy.sparse as sp
 from lp import tables
 from lp.tables import Table, TableError, spellings
 
+from .matrix import upper_levels
+
 
 def _column_names(*words: str) -> tuple[str, ...]:
     ends = [gap + end for gap in ("", "_", " ", "-") for end in ("id", "name", "title")]
@@ -33,7 +35,7 @@ _RATING = (
     "value",
 )
 NAMES = _USER + _ITEM + _RATING
-_TIMESTAMP = 1e8
+_TIMESTAMP = 1e8  # a larger value is a time, and no rating
 # A rating that is so many times the next smaller one looks like a code for a missing value.
 _SUSPECT_GAP = 15
 _IMPOSSIBLE_GAP = 1000
@@ -164,7 +166,7 @@ def _values(table: Table, column: int, decimal: str | None, notes: list[str]) ->
     positive = values[values > 0]
     if not len(positive):
         return values
-    steps = np.unique(positive[positive >= np.quantile(positive, 0.5, method="lower")])
+    steps = upper_levels(positive)
     gaps = steps[1:] / steps[:-1]
     if gaps.max(initial=0) > _SUSPECT_GAP:
         usual = steps[gaps.argmax()]

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from .training import BREAK
 
-_BUFFERED, _LONG = 1 << 20, 10_000  # tokens
+_BUFFERED = 1 << 20  # tokens
+_LONG = 10_000  # so many tokens count as one more sentence
 
 
 def listed(sentence: Iterable[str], number: int) -> Iterable[str]:
@@ -23,25 +24,29 @@ class Corpus:
 
     def __init__(self, sentences: Iterable[Iterable[str]], spool: IO[bytes]) -> None:
         end = object()
-        numbers: dict[Any, int] = defaultdict(count().__next__, {end: BREAK})
-        self.spool, self.counts, self.length = spool, np.zeros(0, np.int64), 0
-        pending: list[Any] = []
+        numbers: dict[object, int] = defaultdict(count().__next__, {end: BREAK})
+        self.spool = spool
+        self.counts = np.zeros(0, np.int64)
+        self.length = 0
+        pending: list[object] = []
         for number, sentence in enumerate(sentences):
             pending.extend(listed(sentence, number))
             pending.append(end)
             if len(pending) >= _BUFFERED:
                 self._write(pending, numbers)
         self._write(pending, numbers)
-        self.tokens: list[str] = list(numbers)[1:]
-        for token in self.tokens:
+        self.tokens: list[str] = []
+        for token in list(numbers)[1:]:
             if not isinstance(token, str):
                 raise ValueError(f"a word must be a string, and {token!r} is not")
+            self.tokens.append(token)
 
-    def _write(self, pending: list[Any], numbers: dict[Any, int]) -> None:
+    def _write(self, pending: list[object], numbers: dict[object, int]) -> None:
         codes = np.fromiter(map(numbers.__getitem__, pending), np.int32, len(pending))
         counts = np.bincount(codes - BREAK, minlength=len(numbers))[1:]
         counts[: len(self.counts)] += self.counts
-        self.counts, self.length = counts, self.length + len(codes)
+        self.counts = counts
+        self.length = self.length + len(codes)
         self.spool.write(codes.data)
         pending.clear()
 
@@ -51,8 +56,11 @@ class Corpus:
         The share counts sentences, as gensim's schedule does. A very long one counts as several.
         """
         self.spool.seek(0)
-        done, total = 0.0, self.length - int(self.counts.sum()) + self.length / _LONG
-        while len(block := np.frombuffer(self.spool.read(4 * size), np.int32)):
+        sentences = self.length - int(self.counts.sum())
+        total = sentences + self.length / _LONG
+        done = 0.0
+        while content := self.spool.read(4 * size):
+            block = np.frombuffer(content, np.int32)
             stretches = []
             for tokens in np.split(block, range(stretch, len(block), stretch)):
                 stretches.append((tokens, done / total))

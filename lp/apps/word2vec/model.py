@@ -3,11 +3,11 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,7 +29,8 @@ from .corpus import Corpus, listed
 from .sampling import alias_table, uniform
 
 MODELS = ("skipgram", "cbow")
-_STRETCH, _BLOCK = 1 << 14, 1 << 22  # tokens in a thread's task, and in memory
+_STRETCH = 1 << 14  # tokens in a thread's task
+_BLOCK = 1 << 22  # tokens in memory
 _LAST_RATE = 0.004  # of the first
 _COMMON = 1e-3  # in a text's vector, a word of this frequency counts half (Arora et al. 2017)
 
@@ -40,7 +41,8 @@ def _key(*parts: object) -> np.uint64:
 
 
 @jit
-def _scatter(keys: np.ndarray, vectors: np.ndarray) -> None:
+def _randomize(keys: np.ndarray, vectors: np.ndarray) -> None:
+    """Give each row small random values that depend only on its key."""
     for row, key in enumerate(keys):
         for f in range(vectors.shape[1]):
             vectors[row, f] = (2 * uniform(key, f) - 1) / vectors.shape[1]
@@ -67,33 +69,33 @@ class Word2Vec(BaseEstimator):
         random_state: int = 0,
         n_jobs: int | None = -1,
     ) -> None:
-        self.model, self.dimensions, self.epochs, self.window = model, dimensions, epochs, window
-        self.negatives, self.min_count, self.subsample = negatives, min_count, subsample
-        self.learning_rate, self.random_state, self.n_jobs = learning_rate, random_state, n_jobs
+        self.model = model
+        self.dimensions = dimensions
+        self.epochs = epochs
+        self.window = window
+        self.negatives = negatives
+        self.min_count = min_count
+        self.subsample = subsample
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, token_lists: Iterable[Iterable[str]], y: None = None) -> Self:
         """Reads `token_lists` once, so it may be a generator."""
         self._check_options()
         with tempfile.TemporaryFile() as spool, announce_compiling(), Progress() as progress:
             corpus = Corpus(token_lists, spool)
-            kept = np.argsort(-corpus.counts, kind="stable")[
-                : (corpus.counts >= self.min_count).sum()
-            ]
+            frequent = (corpus.counts >= self.min_count).sum()
+            kept = np.argsort(-corpus.counts, kind="stable")[:frequent]
             if len(kept) < 2:
                 raise ValueError(f"fewer than two words occur min_count={self.min_count} times")
-            words, counts = [corpus.tokens[token] for token in kept], corpus.counts[kept]
-            ids, chances = (
-                np.zeros(len(corpus.tokens), np.int32),
-                np.zeros(len(corpus.tokens), np.float32),
-            )
-            rarity = (self.subsample or 1) * counts.sum() / counts
-            ids[kept], chances[kept] = range(len(kept)), np.sqrt(rarity) + rarity
+            words = [corpus.tokens[token] for token in kept]
+            counts = corpus.counts[kept]
             inputs, outputs = self._tables(words)
-            train = partial(
-                training.train, inputs, outputs, (ids, chances, alias_table(counts**0.75))
-            )
+            train = partial(training.train, inputs, outputs, self._vocabulary(corpus, kept))
             self.losses_ = self._run(train, corpus, progress)
-        self.words_, self.counts_ = words, counts
+        self.words_ = words
+        self.counts_ = counts
         self.vectors_ = inputs[:, : self.dimensions].copy()
         self._rows = {word: row for row, word in enumerate(words)}
         self._lengths = np.linalg.norm(self.vectors_, axis=1)
@@ -105,27 +107,42 @@ class Word2Vec(BaseEstimator):
         for name in ("dimensions", "epochs", "window", "negatives", "min_count"):
             positive_integer(name, getattr(self, name))
         for name in ("subsample", "learning_rate"):
-            if not (isinstance(value := getattr(self, name), Real) and 0 <= float(value) <= 1):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 <= float(value) <= 1):
                 raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
         threads_for(self.n_jobs)
+
+    def _vocabulary(self, corpus: Corpus, kept: np.ndarray) -> training.Vocabulary:
+        """`kept` are the tokens that are frequent enough to be words."""
+        counts = corpus.counts[kept]
+        ids = np.zeros(len(corpus.tokens), np.int32)
+        ids[kept] = range(len(kept))
+        rarity = (self.subsample or 1) * counts.sum() / counts
+        chances = np.zeros(len(corpus.tokens), np.float32)
+        chances[kept] = np.sqrt(rarity) + rarity
+        return training.Vocabulary(ids, chances, alias_table(counts**0.75))
 
     def _tables(self, words: list[str]) -> list[np.ndarray]:
         shape = len(words), round_up(self.dimensions, ROW_MULTIPLE)
         require_memory(12.0 * shape[0] * shape[1], "word2vec", "Raise min_count.")
         tables = [aligned_zeros(shape[0] * shape[1], np.float32).reshape(shape) for _ in range(2)]
         keys = np.array([_key(self.random_state, word) for word in words])
-        _scatter(keys, tables[0][:, : self.dimensions])
+        _randomize(keys, tables[0][:, : self.dimensions])
         return tables
 
-    def _run(self, train: Any, corpus: Corpus, progress: Progress) -> list[float]:
-        options = self.model == "cbow", min(int(self.window), _STRETCH), int(self.negatives)
+    def _run(
+        self, train: Callable[..., tuple[float, int]], corpus: Corpus, progress: Progress
+    ) -> list[float]:
+        cbow = self.model == "cbow"
+        window = min(int(self.window), _STRETCH)
         losses: list[float] = []
 
         def stretch(task: tuple[np.ndarray, float]) -> tuple[float, int]:
             tokens, done = task
             rate = np.float32(self.learning_rate * (1 - (1 - _LAST_RATE) * done / self.epochs))
             progress.advance(len(tokens))
-            return train(tokens, *options, rate, _key(self.random_state, "at", done))
+            seed = _key(self.random_state, "at", done)
+            return train(tokens, window, int(self.negatives), rate, seed, cbow=cbow)
 
         for epoch in range(self.epochs):
             last = f", last loss {losses[-1]:.4f}" if losses else ""
@@ -167,9 +184,8 @@ class Word2Vec(BaseEstimator):
 
     def _closest(self, words: list[str], signs: list[int], n: int) -> list[tuple[str, float]]:
         rows = [self._row(word) for word in words]
-        query = normalize(
-            np.array([signs], np.float32) / self._lengths[rows] @ self.vectors_[rows]
-        )[0]
+        factors = np.array([signs], np.float32) / self._lengths[rows]
+        query = normalize(factors @ self.vectors_[rows])[0]
         cosines = self.vectors_ @ query / self._lengths
         cosines[rows] = -np.inf
         n = min(positive_integer("n", n), len(cosines) - len(set(rows)))
@@ -177,9 +193,10 @@ class Word2Vec(BaseEstimator):
         return [(self.words_[row], float(cosines[row])) for row in best]
 
     def transform(self, token_lists: Iterable[Iterable[str]]) -> np.ndarray:
-        """A unit vector for each list, or zeros: its words' weighted mean, less the corpus's."""
+        """A unit vector for each list, or zeros: its words' weighted mean, minus the corpus's."""
         check_is_fitted(self)
-        rows, ends = list[int](), [0]
+        rows: list[int] = []
+        ends = [0]
         for number, tokens in enumerate(token_lists):
             rows += [self._rows[token] for token in listed(tokens, number) if token in self._rows]
             ends.append(len(rows))

@@ -7,11 +7,11 @@ kernel is idle and then sends only the latest, so a dragged slider queues no sta
 import html
 import re
 from collections.abc import Callable
-from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 from ipyevents import Event
+from numpy.typing import ArrayLike
 
 from lp import datasets
 from lp.model.estimator import LabelPropagation
@@ -19,10 +19,7 @@ from lp.model.labels import Unlabeled
 from lp.neighbors.search import Neighbors
 from lp.runtime.progress import Progress
 from lp.viz import regions
-from lp.viz.demonstrations import (
-    fit_quietly,
-    hidden_accuracy,
-)
+from lp.viz.demonstrations import fit_quietly, hidden_accuracy
 
 from .canvas import Canvas
 from .loop_tab import LoopTab
@@ -69,7 +66,9 @@ def _with_options_explained(message: str) -> str:
 
 
 class Explorer(widgets.VBox):
-    def __init__(self, X: Any = None, y: Any = None, unlabeled: Unlabeled = "auto") -> None:
+    def __init__(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, unlabeled: Unlabeled = "auto"
+    ) -> None:
         self.sessions = {} if X is None else {_OWN: Session.from_arrays(X, y, unlabeled)}
         _warm_up()
         first = _OWN if self.sessions else "Spiral"
@@ -92,12 +91,14 @@ class Explorer(widgets.VBox):
         self.view = widgets.Dropdown(options=["Class", "Confidence"], description="Colour by")
         self.name = widgets.Combobox(description="Label as", ensure_option=False)
         self.file = widgets.Text("labels.csv", description="File")
-        self.undo, save = (
-            widgets.Button(description="Undo"),
-            widgets.Button(description="Save labels"),
-        )
-        self.status, self.message, self.key = widgets.HTML(), widgets.HTML(), widgets.HTML()
-        self.canvas, self.loop, self.speed = Canvas(600, 450), LoopTab(), SpeedTab()
+        self.undo = widgets.Button(description="Undo")
+        save = widgets.Button(description="Save labels")
+        self.status = widgets.HTML()
+        self.message = widgets.HTML()
+        self.key = widgets.HTML()
+        self.canvas = Canvas(600, 450)
+        self.loop = LoopTab()
+        self.speed = SpeedTab()
         self.canvas.widget.add_class("lp-picture")
         self.clicks = Event(source=self.canvas.widget, watched_events=["click"])
 
@@ -126,7 +127,8 @@ class Explorer(widgets.VBox):
             [self.message, widgets.HBox([side, self.tabs], layout={"flex_flow": "row wrap"})]
         )
 
-        self.busy, self.shown = False, first
+        self.busy = False
+        self.shown = first
         for control in (self.fraction, self.draw, self.graph, self.alpha, self.k, self.view):
             control.observe(self._guarded(self.refresh), "value")
         self.tabs.observe(self._guarded(self.refresh), "selected_index")
@@ -143,13 +145,14 @@ class Explorer(widgets.VBox):
     def session(self) -> Session:
         return self.sessions[self.shown]
 
-    def _guarded(self, action: Callable[[], None]) -> Callable[[Any], None]:
+    def _guarded(self, action: Callable[[], None]) -> Callable[[object], None]:
         """A handler that shows errors in the app, and ignores the changes that it makes itself."""
 
-        def handle(_: Any) -> None:
+        def handle(_: object) -> None:
             if self.busy:
                 return
-            self.busy, self.message.value = True, ""
+            self.busy = True
+            self.message.value = ""
             try:
                 action()
             except (ValueError, OSError, MemoryError) as error:
@@ -171,16 +174,13 @@ class Explorer(widgets.VBox):
         middle = 0.0
         if name not in datasets.NAMES:
             halves = np.arange(len(self.session.X)) % 2
-            middle = np.log10(
-                fit_quietly(LabelPropagation("knn"), self.session.X, halves).bandwidth_ or 1
-            )
+            model = fit_quietly(LabelPropagation("knn"), self.session.X, halves)
+            middle = np.log10(model.bandwidth_ or 1)
         if not np.isclose(self.alpha.min, middle - 1):
             with self.alpha.hold_trait_notifications():
-                self.alpha.min, self.alpha.max, self.alpha.value = (
-                    middle - 1,
-                    middle + 1,
-                    10**middle,
-                )
+                self.alpha.min = middle - 1
+                self.alpha.max = middle + 1
+                self.alpha.value = 10**middle
         self.name.value = ""
         self.name.placeholder = "its true class" if self.session.scored else "type a class"
         self.refresh()
@@ -188,7 +188,8 @@ class Explorer(widgets.VBox):
     def _read_upload(self) -> None:
         if not self.upload.value:
             return
-        file, self.upload.value = self.upload.value[0], ()
+        file = self.upload.value[0]
+        self.upload.value = ()
         try:
             session, notes = Session.from_file(bytes(file["content"]))
         except ValueError as error:
@@ -199,12 +200,14 @@ class Explorer(widgets.VBox):
             name += " (new)"
         self.sessions[name] = session
         self.data.options = [*self.data.options, name]
-        self.data.value, self.graph.value = name, "auto"
+        self.data.value = name
+        self.graph.value = "auto"
         self._open()
         self.message.value = html.escape(_with_options_explained(" ".join(notes)))
 
     def click(self, x: float, y: float) -> None:
-        if (point := self.canvas.point_at(self.session, x, y)) is not None:
+        point = self.canvas.point_at(self.session, x, y)
+        if point is not None:
             self.session.toggle(point, self.name.value)
             self.refresh()
 
@@ -218,23 +221,25 @@ class Explorer(widgets.VBox):
         )
 
     def refresh(self) -> None:
-        session, kernel = self.session, self.graph.value
+        session = self.session
+        kernel = self.graph.value
         self.fraction.disabled = self.draw.disabled = not session.scored
-        self.alpha.disabled, self.k.disabled = kernel == "auto", kernel != "knn"
-        self.undo.disabled, self.name.options = (
-            not session.edits,
-            tuple(map(html.escape, session.classes)),
-        )
+        self.alpha.disabled = kernel == "auto"
+        self.k.disabled = kernel != "knn"
+        self.undo.disabled = not session.edits
+        self.name.options = tuple(map(html.escape, session.classes))
         options = {"kernel": kernel}
-        options |= {} if self.alpha.disabled else {"bandwidth": self.alpha.value}
-        options |= {} if self.k.disabled else {"n_neighbors": self.k.value}
+        if not self.alpha.disabled:
+            options["bandwidth"] = self.alpha.value
+        if not self.k.disabled:
+            options["n_neighbors"] = self.k.value
         session.fit(self.fraction.value, self.draw.value, options)
         if self.tabs.selected_index == 1:
             self.loop.start(session)
         else:
             self._draw(session, session.model)
 
-    def _draw(self, session: Session, model: Any) -> None:
+    def _draw(self, session: Session, model: LabelPropagation | None) -> None:
         known = session.given >= 0
         status = f"{known.sum():,} of {len(known):,} points labelled."
         self.key.value = _key(session)
@@ -244,10 +249,8 @@ class Explorer(widgets.VBox):
             )
             self.status.value = f"{status} Label points of two classes to begin."
             return
-        F, cells = (
-            session.widened(model.label_distributions_),
-            regions.grid(self.canvas.box(session), _GRID),
-        )
+        F = session.widened(model.label_distributions_)
+        cells = regions.grid(self.canvas.box(session), _GRID)
         if session.X.shape[1] == 2:
             background = session.widened(model.predict_proba(cells))
         else:
@@ -258,13 +261,11 @@ class Explorer(widgets.VBox):
             else regions.class_colors(model.transduction_)
         )
         wrong = (model.transduction_ != session.codes) & ~known if session.scored else None
-        self.canvas.show(session, colors, model.suggest(1), wrong=wrong, regions=background)
+        self.canvas.show(session, colors, model.suggest(1), wrong=wrong, background=background)
         if wrong is not None and not known.all():
             score = hidden_accuracy(model.transduction_, session.codes, session.given)
             status += f" Accuracy on the rest: <b>{score:.1f}%</b> ({wrong.sum():,} wrong)."
-        lost = int((~model.reached_).sum())
-        self.status.value = (
-            status
-            + f" Mean confidence {F.max(axis=1).mean():.2f}."
-            + f" No label reaches {lost:,}." * bool(lost)
-        )
+        status += f" Mean confidence {F.max(axis=1).mean():.2f}."
+        if not model.reached_.all():
+            status += f" No label reaches {(~model.reached_).sum():,}."
+        self.status.value = status

@@ -1,7 +1,6 @@
 """A picture of a session's points that is quick to redraw, and knows where a click fell."""
 
 import io
-from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
@@ -29,7 +28,14 @@ class Canvas:
     def box(self, session: Session) -> regions.Box:
         return regions.frame(session.points, self.size[0] / self.size[1])
 
-    def show(self, session: Session, colors: np.ndarray, star: Any = None, **layers: Any) -> None:
+    def show(
+        self,
+        session: Session,
+        colors: np.ndarray,
+        star: np.ndarray | None = None,
+        wrong: np.ndarray | None = None,
+        background: np.ndarray | None = None,
+    ) -> None:
         for artist in [*self.axes.collections, *self.axes.images]:
             artist.remove()
         size = self.size[0] / 26
@@ -39,8 +45,9 @@ class Canvas:
             session.points,
             colors,
             session.given >= 0,
-            size=size,
-            **layers,
+            wrong,
+            background,
+            size,
         )
         if star is not None:
             self.axes.scatter(
@@ -54,9 +61,8 @@ class Canvas:
             )
         self.agg.draw()
         out = io.BytesIO()
-        Image.fromarray(np.asarray(self.agg.buffer_rgba())).convert("RGB").save(
-            out, "png", compress_level=1
-        )
+        image = Image.fromarray(np.asarray(self.agg.buffer_rgba())).convert("RGB")
+        image.save(out, "png", compress_level=1)
         self.widget.value = out.getvalue()
 
     def point_at(self, session: Session, x: float, y: float) -> int | None:

@@ -2,17 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 from sklearn.base import clone
 
 from lp.viz import regions
-from lp.viz.demonstrations import (
-    fit_quietly,
-    snapshots,
-)
+from lp.viz.demonstrations import fit_quietly, snapshots
 
 from .canvas import Canvas
 from .session import Session
@@ -26,9 +22,12 @@ class LoopTab:
     reached: np.ndarray
 
     def __init__(self) -> None:
-        self.now, self.limit, self.curve = Canvas(290, 260), Canvas(290, 260), widgets.HTML()
+        self.now = Canvas(290, 260)
+        self.limit = Canvas(290, 260)
+        self.curve = widgets.HTML()
         self.slider = widgets.IntSlider(description="Step", readout=False)
-        self.play, self.text = widgets.Play(interval=150, show_repeat=False), widgets.HTML()
+        self.play = widgets.Play(interval=150, show_repeat=False)
+        self.text = widgets.HTML()
         more = widgets.Button(description="Run further")
         more.on_click(lambda _: self.extend(1.0))
         widgets.jslink((self.play, "value"), (self.slider, "value"))
@@ -53,17 +52,18 @@ class LoopTab:
         self.session: Session | None = None
 
     def start(self, session: Session) -> None:
-        self.frames, self.session = [], session if session.model is not None else None
-        if self.session is None:
+        self.frames = []
+        if session.model is None:
+            self.session = None
             self.text.value = "Label points of two classes first."
             return
-        model: Any = clone(session.model).set_params(class_prior=None, max_iter=_MOST_STEPS)
-        plain = (
-            session.model
-            if model.kernel != "auto"
-            else fit_quietly(model, session.X, session.given)
-        )
-        self.exact, self.reached = plain.label_distributions_, plain.reached_
+        self.session = session
+        model = clone(session.model).set_params(class_prior=None, max_iter=_MOST_STEPS)
+        plain = session.model
+        if model.kernel == "auto":  # that fit may be corrected for class sizes, and the loop is not
+            plain = fit_quietly(model, session.X, session.given)
+        self.exact = plain.label_distributions_
+        self.reached = plain.reached_
         self.steps = snapshots(model, session.X, session.given, 75)
         self.limit.show(session, regions.shades(session.widened(self.exact), 0.2))
         self.extend(0.03 if len(session.X) < 1000 else 0.2)
@@ -105,7 +105,8 @@ def _curve(points: list[tuple[int, float]], current: int) -> str:
     """A log-log plot as SVG: Matplotlib's axes alone would take half of a redraw's time."""
     steps, errors = np.log10(np.maximum(points, 1e-6)).T
     decades = max(1, int(np.ceil(steps[-1])))
-    x, y = 50 + 220 * steps / decades, 15 - 20 * errors
+    x = 50 + 220 * steps / decades
+    y = 15 - 20 * errors
     labels = [(160.0, 172, "middle", "Step")]
     labels += [(44, 19 + 20 * power, "end", f"{10.0**-power:g}") for power in (0, 2, 4, 6)]
     labels += [(50 + 220 * p / decades, 152, "middle", f"{10**p:,}") for p in range(decades + 1)]

@@ -17,9 +17,7 @@ from lp.model.names import check_same_order
 from lp.runtime.files import replacing
 from lp.tables import spellings
 from lp.viz import regions
-from lp.viz.demonstrations import (
-    fit_quietly,
-)
+from lp.viz.demonstrations import fit_quietly
 
 MOST_POINTS = 20_000
 
@@ -95,15 +93,16 @@ class Session:
 
     def fit(self, fraction: float, draw: int, options: dict[str, Any]) -> None:
         """Edits outlive a change of draw. With under two classes labelled there is no model."""
-        self.given = (
-            hide_labels(self.codes, fraction, seed=draw) if self.scored else self.codes.copy()
-        )
+        if self.scored:
+            self.given = hide_labels(self.codes, fraction, seed=draw)
+        else:
+            self.given = self.codes.copy()
         for point, code in self.edits:
             self.given[point] = code
-        enough = len(set(self.given[self.given >= 0])) > 1
-        self.model = (
-            fit_quietly(LabelPropagation(**options), self.X, self.given) if enough else None
-        )
+        if len(set(self.given[self.given >= 0])) > 1:
+            self.model = fit_quietly(LabelPropagation(**options), self.X, self.given)
+        else:
+            self.model = None
 
     def toggle(self, point: int, name: str) -> None:
         """Unlabel the point, or label it as `name`; no name means its true class."""
@@ -132,7 +131,7 @@ class Session:
         return wide
 
     def _codes_to_save(self) -> np.ndarray:
-        """Hiding a user's labels for practice loses none. A sample has only the labels on show."""
+        """A user's hidden labels are saved too. A Shape set saves only the labels on show."""
         if self.is_sample:
             return self.given
         codes = self.codes.copy()

@@ -9,17 +9,15 @@ from lp.gemm import tuning
 from lp.kernels import prepare
 from lp.runtime import machine, timing
 from lp.viz import units
-from lp.viz.demonstrations import (
-    random_labels,
-    transitions,
-)
+from lp.viz.demonstrations import random_labels, transitions
 
 _WIDE = {"style": {"description_width": "7em"}}
 
 
 class SpeedTab:
     def __init__(self) -> None:
-        cores, caches = machine.cores(), machine.caches()
+        cores = machine.cores()
+        caches = machine.caches()
 
         def powers(description: str, value: int) -> widgets.SelectionSlider:
             options = sorted({value, *(2**power for power in range(3, 14))})
@@ -39,7 +37,8 @@ class SpeedTab:
         self.rows = powers("Rows a task", tuning.rows_per_task(3100, cores, float))
         self.block = powers("Block size", tuning.block_size(float))
         run = widgets.Button(description="Run the step", button_style="primary")
-        self.fills, self.table = widgets.HTML(), widgets.HTML()
+        self.fills = widgets.HTML()
+        self.table = widgets.HTML()
         self.runs: list[dict[str, object]] = []
         for control in (self.block, self.classes):
             control.observe(lambda _: self.describe(), "value")
@@ -74,14 +73,14 @@ class SpeedTab:
 
     def run(self) -> None:
         self.table.value = "Timing…"
-        P, F = (
-            transitions(self.size.value),
-            random_labels(self.size.value, self.classes.value),
-        )
-        threads, rows, block = self.threads.value, self.rows.value, self.block.value
+        P = transitions(self.size.value)
+        F = random_labels(self.size.value, self.classes.value)
+        threads = self.threads.value
+        rows = self.rows.value
+        block = self.block.value
         ops = {
-            "ours": prepare(P, "blocked", threads, False, block, rows),
-            "one thread": prepare(P, "blocked", 1, False, block, rows),
+            "ours": prepare(P, "blocked", threads, block_size=block, rows_per_task=rows),
+            "one thread": prepare(P, "blocked", 1, block_size=block, rows_per_task=rows),
             "plain compiled loops": prepare(P, "compiled"),
             "BLAS": prepare(P, "blas", threads),
         }
@@ -96,12 +95,10 @@ class SpeedTab:
             "Block": block,
             "Step": units.duration(ours),
         }
-        self.runs.append(
-            setting
-            | {
-                f"Speedup over {name}": units.times(t["seconds"] / ours)
-                for name, t in times.items()
-            }
-        )
+        speedups = {
+            f"Speedup over {name}": units.times(other["seconds"] / ours)
+            for name, other in times.items()
+        }
+        self.runs.append(setting | speedups)
         table = pd.DataFrame(self.runs[::-1]).to_html(index=False, border=0)
         self.table.value = f'<div class="jp-RenderedHTMLCommon">{table}</div>'

@@ -109,8 +109,10 @@ def _by_word2vec(args: argparse.Namespace) -> Iterator[_Batch]:
             with outputs.naming_failure(args.save_words):
                 model.save(args.save_words)
         spool.seek(0)
-        while rows := [row.split() for row in spool.readlines(1 << 20)]:
-            yield _Batch([int(row[0]) for row in rows], model.transform(row[1:] for row in rows))
+        while spooled := spool.readlines(1 << 20):
+            rows = [line.split() for line in spooled]
+            vectors = model.transform(row[1:] for row in rows)
+            yield _Batch([int(row[0]) for row in rows], vectors)
 
 
 def _sentences(blocks: Iterable[inputs.Texts], spool: IO[str]) -> Iterator[list[str]]:

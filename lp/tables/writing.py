@@ -1,21 +1,12 @@
 """From cells back to CSV."""
 
 import csv
+import io
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from .cells import Table
 from .numbers import is_number
-
-
-class _Lines(list[str]):
-    """Collects the lines of a CSV writer, and ends each with a line feed alone.
-
-    The writer itself must keep \\r\\n, or it would not quote a cell that holds a \\r.
-    """
-
-    def write(self, line: str) -> None:
-        self.append(line.removesuffix("\r\n") + "\n")
 
 
 def _as_text(cell: str) -> str:
@@ -26,9 +17,9 @@ def _as_text(cell: str) -> str:
 
 
 def to_csv(rows: Iterable[Iterable[str]]) -> bytes:
-    lines = _Lines()
-    csv.writer(lines).writerows(map(_as_text, row) for row in rows)
-    return "".join(lines).encode()
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+    return text.getvalue().encode()
 
 
 def with_columns(table: Table, names: Sequence[str], *columns: Iterable[str]) -> bytes:

@@ -50,7 +50,8 @@ def snapshots(
     wanted = set(np.geomspace(1, model.max_iter or 1, count).round().astype(int).tolist())
     before = latest = np.array(np.nan)
     for step, F in enumerate(model.steps(X, partial), 1):
-        before, latest = latest, F
+        before = latest
+        latest = F
         if step in wanted:
             yield Snapshot(step, F, float(np.abs(F - before).max()))
     if step not in wanted:

@@ -177,6 +177,16 @@ def test_another_encoding_can_be_named(labelprop, encoding):
     assert "1.4,2.4,,сосна" in labelprop("label", content, "--encoding", encoding).out
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_across_blocks(monkeypatch, encoding, line_end):
+    monkeypatch.setattr("lp.tables.streams._BLOCK", 16)
+    # In UTF-16, these characters hold the bytes of a line feed.
+    text = f"\u0a41\u4100\u010a{line_end}" * 30 + "\0"
+    with pytest.raises(TableError, match="line 31 "):
+        tables.read(text.encode(encoding))
+
+
 def workbook(rows, *merged):
     book = openpyxl.Workbook()
     for row in rows:

@@ -108,7 +108,7 @@ class Search:
             least = self._look_in(order[done:end], pivots)
             done = end
 
-            # Any better vector lies within `radius` of the query, and so in these ranges.
+            # A better vector must lie within `radius` of the query, and so in these ranges.
             radius = float(angle(self._worst())) + _MARGIN
             low = angles - radius
             high = angles + radius

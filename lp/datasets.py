@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from platformdirs import user_cache_path
 
 from .runtime.files import replacing
@@ -92,8 +92,8 @@ def hide_labels(
     classes, codes = np.unique(y, return_inverse=True)
     if -1 in classes.tolist():
         raise ValueError("y has a class -1, which is the mark of a hidden label")
-    # -1 needs a signed type, or objects beside text.
-    partial = np.full(len(y), -1, {"u": int, "i": int, "f": y.dtype}.get(y.dtype.kind, object))
+    can_hold_minus_one: dict[str, DTypeLike] = {"u": int, "i": int, "f": y.dtype}
+    partial = np.full(len(y), -1, can_hold_minus_one.get(y.dtype.kind, object))
     generator = np.random.default_rng(seed)
     for code in range(len(classes)):
         members = generator.permutation(np.flatnonzero(codes == code))

@@ -81,9 +81,9 @@ def stream(file: IO[bytes], hints: Hints, enough: int) -> Streamed:
     arrived = ""
     for text in texts:
         arrived += text
-        numeric = len(_LINE_OF_NUMBERS.findall(arrived, 0, splitting.SAMPLE_CHARACTERS))
-        has_sample = arrived.count("\n") >= splitting.SAMPLE_ROWS or len(arrived) >= _LONGEST_HEAD
-        if numeric >= enough or has_sample:
+        if arrived.count("\n") >= splitting.SAMPLE_ROWS or len(arrived) >= _LONGEST_HEAD:
+            break
+        if len(_LINE_OF_NUMBERS.findall(arrived, 0, splitting.SAMPLE_CHARACTERS)) >= enough:
             break
     lines = list(io.StringIO(arrived, newline=""))
     start = "".join(lines[: 2 * splitting.SAMPLE_ROWS])  # some lines may be blank

@@ -91,8 +91,10 @@ def _number(text: Bytes, start: int, point: int) -> tuple[float, int]:
 
 
 @inlined
-def _cell(text: Bytes, start: int, separator: int, point: int, slot: int) -> tuple[float, int]:
-    """The cell's value, or 0 if it has no slot; and the offset after it."""
+def _other_cell(
+    text: Bytes, start: int, separator: int, point: int, slot: int
+) -> tuple[float, int]:
+    """As `_cell`, for one that may be quoted, start with blanks, or have no slot."""
     i = start
     blank = _TAB if separator != _TAB else _SPACE
     while text[i] == _SPACE or text[i] == blank:
@@ -110,7 +112,17 @@ def _cell(text: Bytes, start: int, separator: int, point: int, slot: int) -> tup
         value, i = _number(text, i, point)
     if quoted and text[i] != _QUOTE:
         return _NOT_PLAIN, i
-    i += quoted
+    return value, i + quoted
+
+
+@inlined
+def _cell(text: Bytes, start: int, separator: int, point: int, slot: int) -> tuple[float, int]:
+    """The cell's value, or 0 if it has no slot; and the offset after it."""
+    is_bare = text[start] > _QUOTE  # blanks have lower codes
+    if is_bare and slot >= 0 and point != separator:
+        value, i = _number(text, start, point)
+    else:
+        value, i = _other_cell(text, start, separator, point, slot)
     while text[i] == _SPACE and separator != _SPACE:
         i += 1
     return value, i

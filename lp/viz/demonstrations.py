@@ -13,7 +13,7 @@ from lp.runtime.arrays import MatrixLike
 
 
 def fit_quietly[Model: BaseEstimator](model: Model, X: MatrixLike, partial: np.ndarray) -> Model:
-    """Sweeps and sliders visit settings that rightly warn."""
+    """Fit with no warnings: sweeps and sliders try poor settings on purpose."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return model.fit(X, partial)
 
@@ -50,7 +50,8 @@ def snapshots(
     wanted = set(np.geomspace(1, model.max_iter or 1, count).round().astype(int).tolist())
     before = latest = np.array(np.nan)
     for step, F in enumerate(model.steps(X, partial), 1):
-        before, latest = latest, F
+        before = latest
+        latest = F
         if step in wanted:
             yield Snapshot(step, F, float(np.abs(F - before).max()))
     if step not in wanted:

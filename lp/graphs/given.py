@@ -16,7 +16,7 @@ from .sparse import SparseGraph
 _ROUNDING = 1e-12  # an asymmetry this small comes from the order of a sum, and is no direction
 # Distances are told from weights by a sample of rows. In fewer, chance could pass for geometry.
 _SAMPLE = 48
-_FEWEST_ROWS = 6
+_FEWEST_ROWS = 10
 _FAR = 100
 
 
@@ -74,8 +74,10 @@ def _are_distances(M: np.ndarray) -> bool:
     shortest_detour = (roots[:, :, None] + roots).min(axis=1)
     if (roots > 1.001 * shortest_detour + 1e-3 * np.median(roots)).any():
         return False
-    centred = M - M.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
+    # Take out what each point adds to all its entries, whatever the diagonal holds.
+    own = (M.sum(axis=0) - M.sum() / (2 * len(M) - 2)) / (len(M) - 2)
+    centred = M - own - own[:, None]
+    np.fill_diagonal(centred, 0)
     spectrum = eigvalsh(-centred)
     spectrum = np.delete(spectrum, np.abs(spectrum).argmin())  # centring adds a zero
     middle = np.median(spectrum)

@@ -20,6 +20,7 @@ _ROWS_PER_TASK = 4096
 _SAMPLE = 20_000
 _STRONGEST_SHARE = 0.02  # of the weights, capped so that near-copies do not trap walks
 _EXPONENT_RANGE = 14  # below the cap, where weights get a floor so that outliers stay tied
+_REMOTE = 1e3  # an edge this long, in the usual scale and in that of its ends, gets no such floor
 _NEGLIGIBLE = 1e-3  # of the nearest neighbour's weight: farther edges below this are dropped
 
 
@@ -94,13 +95,14 @@ class AutomaticRule:
 
     scales: np.ndarray  # sigma
     sharpness: float  # c
+    usual_scale: float
 
     @classmethod
     def fit(cls, distances: np.ndarray, dimension: float) -> Self:
-        usual = default_bandwidth(distances)
-        scales = np.maximum(own_scales(distances), 1e-9 * usual)
-        scales[np.isinf(distances[:, 0])] = 2 * usual
-        return cls(scales, 4 * np.sqrt(dimension))
+        bandwidth = default_bandwidth(distances)
+        scales = np.maximum(own_scales(distances), 1e-9 * bandwidth)
+        scales[np.isinf(distances[:, 0])] = 2 * bandwidth
+        return cls(scales, 4 * np.sqrt(dimension), 2 * bandwidth)
 
     def exponents(self, nearest: Nearest, scales: np.ndarray) -> np.ndarray:
         """`scales` are those of the points whose neighbours these are."""
@@ -121,8 +123,16 @@ class AutomaticRule:
             neighbors = np.ascontiguousarray(nearest.rows)
             run_tasks(_shared_fraction, tasks, threads, neighbors, fraction)
             weights *= fraction**2
-        if np.isinf(nearest.distances[:, -1]).any():
-            weights[np.isinf(nearest.distances)] = 0
+        self._cut_remote_edges(weights, nearest)
         farther = weights[:, SCALE_NEIGHBOR:]
         farther[farther < _NEGLIGIBLE * weights[:, :1]] = 0
         return weights
+
+    def _cut_remote_edges(self, weights: np.ndarray, nearest: Nearest) -> None:
+        """A far row keeps only its nearest neighbour, or it would be a bridge between the rest."""
+        limit = _REMOTE * self.usual_scale
+        rows = np.flatnonzero(nearest.distances[:, -1] > limit)
+        some = Nearest(nearest.distances[rows], nearest.rows[rows])
+        remote = (some.distances > limit) & (self.exponents(some, self.scales[rows]) > _REMOTE)
+        remote[:, 0] = np.isinf(some.distances[:, 0])
+        weights[rows] *= ~remote

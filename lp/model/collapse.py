@@ -2,7 +2,7 @@
 
 On a small-world graph, a walk forgets where it started before it meets one of a few labels. All
 rows of F are then nearly equal, and the class whose labels are the best connected takes nearly
-every point (Nadler, Srebro and Zhou 2009). The small differences between rows still tell the
+every point. The small differences between rows still tell the
 classes apart, and giving each class an equal mass brings them out.
 
 A class that really holds nearly every point gives a similar F. The graph tells the two cases

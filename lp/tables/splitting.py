@@ -134,11 +134,20 @@ def _holds_several_rows(cells: list[str], separator: str) -> bool:
     widths = [len(line) for line in lines]
     if len(lines) < 2 or min(widths) < max(2, max(widths) - 1):
         return False
+    if max(widths) < len(cells):  # only together do the lines make a whole row
+        return False
     numeric = [{i for i, cell in enumerate(line) if is_number(cell)} for line in lines]
     if not numeric[0]:
         return separator == "\t"
     # Ordinary sentences hold commas, so two cells a line prove nothing.
     return bool(set.intersection(*numeric)) and (separator == "\t" or min(widths) > 2)
+
+
+def _is_spaced(text: str, separator: str) -> bool:
+    """Whether a space stands between a separator and a quote, other than within a quoted cell."""
+    spaced_quote = f'{separator} "'
+    quoted_cell = rf'(?<![^{separator}\r\n])"(?:[^"]|"")*+"'
+    return spaced_quote in text and spaced_quote in re.sub(quoted_cell, "", text)
 
 
 def _rows(text: str, separator: str, first_line: int, *, quotes: bool) -> Iterator[Row]:
@@ -148,7 +157,7 @@ def _rows(text: str, separator: str, first_line: int, *, quotes: bool) -> Iterat
     reader = csv.reader(
         lines,
         delimiter=separator,
-        skipinitialspace=separator == " " or (quotes and f'{separator} "' in text),
+        skipinitialspace=separator == " " or (quotes and _is_spaced(text, separator)),
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         strict=True,
     )

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from lp.far_rows import far_rows
+from lp.neighbors.far_rows import far_rows
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, come first.
 COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C7A00")

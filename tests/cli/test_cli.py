@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lp import cli, tables
@@ -230,10 +230,15 @@ def test_numbers_in_either_convention(values, form):
     )
 
 
-@given(
-    st.lists(st.text(st.sampled_from(list('ab1 ,;"\n\r\té|')), min_size=1), min_size=3, max_size=9),
-    st.sampled_from(",;\t"),
-)
+# A quoted cell whose lines hold numbers between separators could be rows between two stray quotes.
+NOTES = st.text('ab1 ,;"\r\té|', min_size=1) | st.text('ab ,;"\n\r\té|', min_size=1)
+
+
+@given(st.lists(NOTES, min_size=3, max_size=9), st.sampled_from(",;\t"))
+@example([" a", "b, ", "c"], ",")
+@example(["1", "1", "\n1;"], ";")
+@example(["1", "1", "note\n1,"], ",")
+@example(["1", "1", "a\n1\tb"], "\t")
 def test_any_text_survives_reading_and_writing(notes, separator):
     rows = [
         ["x", "y", "note", "label"],

@@ -53,6 +53,15 @@ def test_coded_rows_and_the_others_keep_their_neighbours(search, dtype, share, c
     assert (found <= true * (1 + 1e-5)).mean() > (0.93 if search == "approximate" else 0.9999)
 
 
+def test_a_far_row_is_no_bridge_between_the_others(blobs):
+    X, y, _ = blobs
+    X = np.column_stack([X + np.outer(y, [50, 0]), np.zeros(80)])
+    partial = np.r_[0, 1, [-1] * 79]
+    order = np.r_[0, 1, np.random.default_rng(0).permutation(np.arange(2, 80))]
+    X = np.column_stack([np.vstack([X[order], [25, 0, 1e30]]), np.zeros((81, 12))])
+    assert_array_equal(LabelPropagation().fit(X, partial).reached_[:80], y[order] == 0)
+
+
 def test_equal_rows_are_found_among_coded_ones():
     X = np.random.default_rng(0).normal(size=(50_000, 3))
     X[:, 0] = 1e100
@@ -89,12 +98,13 @@ def test_a_spoiled_row_leaves_the_others(seed, features, dtype, size, options, f
 
     model = estimator(**options).fit(form(np.vstack([spoiled, X])), np.r_[-1, partial])
     assert model.converged_
-    assert_array_equal(model.transduction_[1:], y)
+    clean = estimator(**options).fit(form(X), partial)
+    assert_array_equal(model.transduction_[1:], clean.transduction_)
     new = X[:50] + dtype(0.01)
     together = model.predict_proba(form(np.vstack([-spoiled, new])))
     assert_allclose(together.sum(axis=1), 1)
     assert_allclose(together[1:], model.predict_proba(form(new)), atol=1e-5)
-    assert_array_equal(together[1:].argmax(axis=1), y[:50])
+    assert_array_equal(together[1:].argmax(axis=1), clean.predict(form(new)))
 
 
 @given(

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from lp.far_rows import far_rows
 from lp.graphs.space import largest_value
 from lp.model import inputs
 from lp.neighbors.cells import Cells
 from lp.neighbors.centres import LARGEST, Points
+from lp.neighbors.far_rows import far_rows
 from lp.runtime.compiler import announce_compiling
 from lp.runtime.options import positive_integer, threads_for
 

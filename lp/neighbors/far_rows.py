@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .gemm.centring import robust_centre, spread_rows
+from lp.gemm.centring import robust_centre, spread_rows
 
 _SAMPLE = 1000  # rows
 

@@ -11,7 +11,6 @@ split of one class by noise does not.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,15 +26,12 @@ _ROUNDS = 15
 _SETTLED = 1e-3  # the share of points that change class in the last round
 
 
-class Collapse(NamedTuple):
-    winner: int  # the class that takes the most
-    share: float  # of the unlabelled points that it takes
-
-
-def find(
+def winners_share(
     F: np.ndarray, labelled: np.ndarray, counts: np.ndarray, links: Callable[[], sp.csr_array]
-) -> Collapse | None:
-    """F (n, classes) has rows that sum to 1 or 0, and `counts` are the labels a class.
+) -> float | None:
+    """If F has collapsed, the share of the unlabelled points that one class takes.
+
+    F (n, classes) has rows that sum to 1 or 0, and `counts` are the labels a class.
 
     `links` gives the graph's edges. It may be slow, so it is called only if F looks collapsed.
     """
@@ -57,7 +53,7 @@ def find(
     settled = _settle(evened, edges, len(counts))[free]
     if (settled == evened[free]).sum() <= (settled == plain).sum():
         return None
-    return Collapse(winner, float(shares[winner]))
+    return float(shares[winner])
 
 
 def _contrast(F: np.ndarray, rows: np.ndarray) -> float:

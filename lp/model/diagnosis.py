@@ -25,11 +25,10 @@ def warnings_about(task: Task, fit: Fit, solver: str, *, out_of_steps: bool) -> 
         )
     elif not fit.reached.all():  # without convergence, a zero row may only be one not yet solved
         yield UnreachedWarning(_about_unreached(task, fit))
-    if fit.converged and fit.collapse:
-        winner = fit.classes.tolist()[fit.collapse.winner]
+    if fit.converged and fit.collapsed_share:
         problem = (
-            f"The plain solution has collapsed: it gives {fit.collapse.share:.0%} of the "
-            f"unlabelled points the class {winner!r}."
+            f"The plain solution has collapsed: one class takes {fit.collapsed_share:.0%} of the "
+            "unlabelled points."
         )
         if task.kind.textbook:
             advice = 'Use kernel="auto", or correct it with class_prior="uniform".'

@@ -14,7 +14,6 @@ from lp.runtime.arrays import Matrix
 from lp.solvers.problem import Allowance, Problem, Solution
 
 from . import collapse, correction
-from .collapse import Collapse
 from .correction import ClassPrior, Correction
 from .labels import Labels
 from .suggest import suggest
@@ -65,7 +64,7 @@ class Fit:
     reached: np.ndarray
     converged: bool
     steps: int
-    collapse: Collapse | None
+    collapsed_share: float | None  # of the points that one class took, if the solution collapsed
 
     def decide(self, F: np.ndarray) -> Answer:
         """A zero row of F becomes uniform, and stays unlabelled."""
@@ -108,11 +107,11 @@ def fit(
     solution = solve(problem, partial(correction.allowed_error, correction=prior, tol=tol))
     steps = solution.steps
 
-    found = None
+    collapsed = None
     if prior is None and class_prior is not None:
         plain = correction.distributions(solution.F.copy())
-        found = collapse.find(plain, labelled, counts, partial(kind.links, run))
-    if found and not kind.textbook:
+        collapsed = collapse.winners_share(plain, labelled, counts, partial(kind.links, run))
+    if collapsed and not kind.textbook:
         prior = Correction.uniform(len(counts))
         if solution.converged and not solution.exact:  # the correction magnifies its error
             allowed = partial(correction.allowed_error, correction=prior, tol=tol)
@@ -125,7 +124,7 @@ def fit(
         _lean_to_nearest(F, np.flatnonzero(~reached), kind.nearest_among(reached, run))
     converged = bool(solution.converged)
     return Fit(
-        kind, task.classes, task.labels.marker, F, labelled, reached, converged, steps, found
+        kind, task.classes, task.labels.marker, F, labelled, reached, converged, steps, collapsed
     )
 
 

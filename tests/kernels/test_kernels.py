@@ -162,7 +162,8 @@ def test_defaults_follow_the_machine(monkeypatch):
 
 OTHER_PROCESSOR = """
 import numpy as np
-from lp.kernels import machine, prepare
+from lp.kernels import prepare
+from lp.runtime import machine
 from lp import LabelPropagation
 X = np.random.default_rng(0).random((250, 9))
 W = np.exp(-((X[:, None] - X) ** 2).sum(axis=2))

@@ -12,7 +12,7 @@ from lp.runtime import files
 
 WRITING = """
 import sys
-from lp.files import replacing
+from lp.runtime.files import replacing
 with replacing(sys.argv[1]) as draft:
     draft.write_text("theirs")
     print(flush=True)

@@ -14,7 +14,7 @@ from lp.kernels import weights
 from lp.runtime import compile_cache, progress
 
 KERNEL = """
-from lp.kernels.compiler import jit
+from lp.runtime.compiler import jit
 
 @jit
 def double(x):

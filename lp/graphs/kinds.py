@@ -10,7 +10,9 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
+from lp.gemm.centring import spread_rows
 from lp.neighbors.brute_force import Nearest
+from lp.neighbors.search import Neighbors
 from lp.runtime.arrays import Matrix, MatrixLike
 from lp.runtime.machine import require_memory
 
@@ -25,6 +27,7 @@ from .sparse import SparseGraph
 type KernelFunction = Callable[[Matrix, Matrix], MatrixLike]
 
 _BYTES_PER_EDGE = 48
+_SAMPLED_NODES = 1500
 
 
 class GraphKind(ABC):
@@ -50,6 +53,11 @@ class GraphKind(ABC):
     @abstractmethod
     def links(self, run: Run) -> sp.csr_array:
         """A matrix with a 1 from each node to those that it is most strongly tied to."""
+
+    def sample_links(self, run: Run) -> tuple[np.ndarray, sp.csr_array]:
+        """Some nodes and the links among them: all, unless those would take long to find."""
+        links = self.links(run)
+        return np.arange(links.shape[0]), links
 
     def nearest_among(self, chosen: np.ndarray, run: Run) -> np.ndarray:
         """For each node that is not `chosen`, the nearest that is, or -1 if that is unknown."""
@@ -151,11 +159,23 @@ class DistanceWeights(GraphKind):
         """Weighted sums of F's rows, in which each row's largest weight is 1."""
 
     def links(self, run: Run) -> sp.csr_array:
-        nearest = self._neighbours(knn.PLAIN_NEIGHBORS, run)
-        return knn.symmetric_graph(np.isfinite(nearest.distances) * 1.0, nearest.rows)
+        return _links_of(self._neighbours(knn.PLAIN_NEIGHBORS, run))
+
+    def sample_links(self, run: Run) -> tuple[np.ndarray, sp.csr_array]:
+        points = self.geometry.coordinates()
+        if points is None or self.geometry.size <= _SAMPLED_NODES:
+            return super().sample_links(run)
+        nodes = np.unique(spread_rows(self.geometry.size, _SAMPLED_NODES))
+        search = Neighbors(points[nodes])
+        nearest = search.of_each(knn.PLAIN_NEIGHBORS, "exact", run.threads, run.seed, run.progress)
+        return nodes, _links_of(nearest)
 
     def nearest_among(self, chosen: np.ndarray, run: Run) -> np.ndarray:
         return self.geometry.nearest_among(chosen, run)
+
+
+def _links_of(nearest: Nearest) -> sp.csr_array:
+    return knn.symmetric_graph(np.isfinite(nearest.distances) * 1.0, nearest.rows)
 
 
 class FullRbf(DistanceWeights):

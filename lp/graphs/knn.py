@@ -53,7 +53,7 @@ def default_bandwidth(distances: np.ndarray) -> float:
 
 
 def gamma_of(bandwidth: float) -> float:
-    return float(np.clip(bandwidth, 1e-150, 1e150)) ** -2
+    return min(max(float(bandwidth), 1e-150), 1e150) ** -2
 
 
 def intrinsic_dimension(distances: np.ndarray) -> float:

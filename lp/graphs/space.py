@@ -72,10 +72,9 @@ class Space:
 
 def _usual_gap(X: Matrix) -> float:
     """How much rows differ, by the closer pairs of a sample: far rows must not set the unit."""
-    sample = X[spread_rows(X.shape[0], 32)].astype(float)
-    gaps = row_maxima(abs(sample[1:] / 2 - sample[:-1] / 2))
-    gaps = np.sort(gaps[gaps > 0])
-    return float(gaps[len(gaps) // 8]) if len(gaps) else largest_value(X)
+    halves = X[spread_rows(X.shape[0], 16)] / 2  # whose differences cannot overflow
+    gaps = sorted(gap for gap in row_maxima(abs(halves[1:] - halves[:-1])).tolist() if gap > 0)
+    return gaps[len(gaps) // 8] if gaps else largest_value(X)
 
 
 def row_maxima(X: Matrix) -> np.ndarray:

@@ -27,18 +27,22 @@ _SETTLED = 1e-3  # the share of points that change class in the last round
 
 
 def winners_share(
-    F: np.ndarray, labelled: np.ndarray, counts: np.ndarray, links: Callable[[], sp.csr_array]
+    F: np.ndarray,
+    labelled: np.ndarray,
+    counts: np.ndarray,
+    sample_links: Callable[[], tuple[np.ndarray, sp.csr_array]],
 ) -> float | None:
     """If F has collapsed, the share of the unlabelled points that one class takes.
 
     F (n, classes) has rows that sum to 1 or 0, and `counts` are the labels a class.
 
-    `links` gives the graph's edges. It may be slow, so it is called only if F looks collapsed.
+    `sample_links` gives nodes and the edges among them, and is called only if F looks collapsed.
     """
     free = ~labelled & (row_sums(F) > 0)
-    if free.sum() < _FEWEST_POINTS or _contrast(F, free) > _MOST_CONTRAST:
+    rows = F.compress(free, axis=0)
+    if len(rows) < _FEWEST_POINTS or _contrast(rows) > _MOST_CONTRAST:
         return None
-    plain = F.argmax(axis=1)[free]
+    plain = rows.argmax(axis=1)
     shares = np.bincount(plain, minlength=len(counts)) / len(plain)
     expected = counts / counts.sum()
     winner = int(shares.argmax())
@@ -46,22 +50,23 @@ def winners_share(
     if loss < _LEAST_LOSS * (1 - expected[winner]) or expected[winner] >= _MOST_LABELS:
         return None
 
-    evened = distributions(F.copy(), Correction.uniform(len(counts))).argmax(axis=1)
-    edges = links()
-    if _cohesion(evened, edges) < _LEAST_COHESION:
+    nodes, links = sample_links()
+    evened = distributions(F.copy(), Correction.uniform(len(counts)))[nodes].argmax(axis=1)
+    if _cohesion(evened, links) < _LEAST_COHESION:
         return None
-    settled = _settle(evened, edges, len(counts))[free]
-    if (settled == evened[free]).sum() <= (settled == plain).sum():
+    settled = _settle(evened, links, len(counts))
+    judged = free[nodes]
+    if (settled == evened)[judged].sum() <= (settled == F[nodes].argmax(axis=1))[judged].sum():
         return None
     return float(shares[winner])
 
 
-def _contrast(F: np.ndarray, rows: np.ndarray) -> float:
-    """0 if these rows are all equal, and 1 if each is sure of its class."""
-    weights = rows / rows.sum()
-    mean = np.einsum("i,ij->j", weights, F)
-    mean_square = np.einsum("i,i->", weights, np.einsum("ij,ij->i", F, F))
-    return float((mean_square - mean @ mean) / max(1 - mean @ mean, 1e-12))
+def _contrast(F: np.ndarray) -> float:
+    """0 if the rows are all equal, and 1 if each is sure of its class."""
+    mean = np.einsum("ij->j", F) / len(F)
+    square_of_mean = float(mean @ mean)
+    mean_square = float(np.einsum("ij,ij->", F, F)) / len(F)
+    return (mean_square - square_of_mean) / max(1 - square_of_mean, 1e-12)
 
 
 def _cohesion(classes: np.ndarray, links: sp.csr_array) -> float:

@@ -236,7 +236,8 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
 
     def _store(self, task: Task, problem: Problem, fit: Fit) -> None:
         F = task.kind.by_row(fit.F)
-        if problem.harmonic:  # equal rows share a node, but may have been given different labels
+        # Equal rows share a node, but may have been given different labels.
+        if problem.harmonic and len(F) > len(fit.F):
             F[task.labels.known] = task.Y[task.labels.known]
         self.label_distributions_, self.transduction_ = fit.decide(F)
         self.classes_ = fit.classes

@@ -110,7 +110,7 @@ def fit(
     collapsed = None
     if prior is None and class_prior is not None:
         plain = correction.distributions(solution.F.copy())
-        collapsed = collapse.winners_share(plain, labelled, counts, partial(kind.links, run))
+        collapsed = collapse.winners_share(plain, labelled, counts, partial(kind.sample_links, run))
     if collapsed and not kind.textbook:
         prior = Correction.uniform(len(counts))
         if solution.converged and not solution.exact:  # the correction magnifies its error

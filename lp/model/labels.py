@@ -40,8 +40,7 @@ def read_labels(
     missing = _missing(values)
     automatic = isinstance(unlabeled, str) and unlabeled == "auto"
     markers = _listed(-1 if automatic else unlabeled)
-    marked = np.zeros(len(values), bool)
-    marked[~missing] = _are_among(values[~missing], markers)
+    marked = _are_among(values, markers) & ~missing
     if automatic and marked.any() and missing.any():
         raise ValueError(
             f"y has both -1 (row {marked.argmax()}) and missing values (row {missing.argmax()}). "
@@ -81,9 +80,7 @@ def _missing(values: np.ndarray) -> np.ndarray:
         return np.isnan(values)
     import pandas as pd
 
-    missing = np.array(pd.isna(values))
-    missing[~missing] = _are_among(values[~missing], [""])
-    return missing
+    return pd.isna(values) | _are_among(values, [""])
 
 
 def _listed(unlabeled: Unlabeled) -> list[Hashable]:

@@ -32,12 +32,12 @@ class Dissection(NamedTuple):
 
 
 @inlined
-def _is_across(i: int, j: int, height: int, leaves: np.ndarray, heights: np.ndarray) -> bool:
-    """Whether j is in no separator yet, and lies across the cut at `height` from i."""
-    return leaves[j] >= 0 and heights[j] == 0 and (leaves[i] ^ leaves[j]) >> (height - 1) != 0
+def _is_across(leaf: int, other: int, height: int) -> bool:
+    """Whether the leaf `other` lies across the cut at `height`. -1 is on neither side."""
+    return other >= 0 and (leaf ^ other) >> (height - 1) != 0
 
 
-@inlined
+@jit
 def _crossed_cuts(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """For each point, a bit for each cut that one of its edges crosses."""
     crossed = np.zeros(len(leaves), np.int64)
@@ -49,48 +49,50 @@ def _crossed_cuts(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray) -> n
     return crossed
 
 
-@inlined
-def _count_across(
-    i: int,
-    neighbours: np.ndarray,
-    height: int,
-    leaves: np.ndarray,
-    heights: np.ndarray,
-    counts: np.ndarray,
-) -> int:
-    """Set counts[i] to i's edges across the cut, and return the largest count at their ends."""
-    counts[i] = 0
-    most = 0
-    for j in neighbours:
-        if _is_across(i, j, height, leaves, heights):
-            counts[i] += 1
-            most = max(most, counts[j])
-    return most
-
-
 @jit
-def _separate(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray, depth: int) -> np.ndarray:
-    """Each point's height in the tree. `leaves` holds its leaf, or -1 if it is not solved for.
+def _cut(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    leaves: np.ndarray,
+    points: np.ndarray,
+    height: int,
+    counts: np.ndarray,
+) -> None:
+    """Put an end of each edge across the cut into the separator, by setting its leaf to -1.
 
-    From the top cut down, each edge across the cut puts one of its ends in the separator. The end
-    with more such edges is preferred, which keeps the separator small.
+    `points` may have such edges, and `counts` is filled with how many. The end with more is
+    preferred, which keeps the separator small.
     """
+    for choosing in range(2):  # the first pass only counts
+        for i in points:
+            if leaves[i] < 0:
+                continue
+            count = 0
+            most = 0
+            for e in range(starts[i], starts[i + 1]):
+                if _is_across(leaves[i], leaves[ends[e]], height):
+                    count += 1
+                    most = max(most, counts[ends[e]])
+            counts[i] = count
+            if choosing and count >= max(most, 1):
+                leaves[i] = -1
+            elif choosing:
+                for e in range(starts[i], starts[i + 1]):
+                    if _is_across(leaves[i], leaves[ends[e]], height):
+                        leaves[ends[e]] = -1
+
+
+def _separate(pattern: sp.csr_array, leaves: np.ndarray, depth: int) -> np.ndarray:
+    """Each point's height in the tree. `leaves` holds its leaf, or -1 if it is not solved for."""
+    leaves = leaves.copy()
     heights = np.zeros(len(leaves), np.int64)
     counts = np.zeros(len(leaves), np.int64)
-    crossed = _crossed_cuts(starts, ends, leaves)
+    crossed = _crossed_cuts(pattern.indptr, pattern.indices, leaves)
     for height in range(depth, 0, -1):
-        for choosing in range(2):  # the first pass only counts
-            for i in range(len(leaves)):
-                if heights[i] or not crossed[i] >> (height - 1) & 1:
-                    continue
-                neighbours = ends[starts[i] : starts[i + 1]]
-                most = _count_across(i, neighbours, height, leaves, heights, counts)
-                if choosing and counts[i] >= max(most, 1):
-                    heights[i] = height
-                elif choosing:
-                    for j in neighbours:
-                        if _is_across(i, j, height, leaves, heights):
-                            heights[j] = height
+        points = np.flatnonzero(crossed & 1 << (height - 1))
+        points = points[leaves[points] >= 0]
+        _cut(pattern.indptr, pattern.indices, leaves, points, height, counts)
+        heights[points[leaves[points] < 0]] = height
     return heights
 
 
@@ -127,7 +129,7 @@ def dissect(pattern: sp.csr_array, positions: np.ndarray, free: np.ndarray) -> D
     points = free[by_position]
     leaves = np.full(pattern.shape[0], -1)
     leaves[points] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    height = _separate(pattern.indptr, pattern.indices, leaves, depth)[points]
+    height = _separate(pattern, leaves, depth)[points]
 
     heights = np.zeros(1, np.int64)
     for level in range(1, depth + 1):

@@ -187,7 +187,7 @@ sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(module)
 module.registers = lambda: module.Registers{registers}
 {OTHER_PROCESSOR}
-from lp.kernels.microkernel import VECTOR_BYTES
+from lp.runtime.vectors import VECTOR_BYTES
 assert VECTOR_BYTES == {registers[1]}
 """
     generic = {"NUMBA_CPU_NAME": "generic"} if registers[0] == "128-bit" else {}

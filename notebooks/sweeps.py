@@ -7,7 +7,7 @@ from lp.gemm import tuning
 from lp.runtime import machine
 from notebooks.support import samples
 
-LEAST_MEMORY = 0.8e9
+LEAST_MEMORY = 1e9
 KERNEL_MEMORY = 0.45e9
 
 type Grids = dict[str, dict[str, object]]

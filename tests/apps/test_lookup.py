@@ -189,6 +189,7 @@ def test_creating_waits_for_another_writer(tmp_path):
 
 
 SEARCHING = """
+import urllib.request  # pathlib would import it later, when Python's folder may be out of reach
 import os, sys
 from lp.apps.lookup import Index
 with Index(":memory:") as first:  # loads what a search needs, while it is readable

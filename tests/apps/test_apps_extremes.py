@@ -126,7 +126,7 @@ def test_slim_refuses_items_in_another_order():
 
 
 def test_a_huge_text_leaves_the_other_texts_alone(monkeypatch):
-    monkeypatch.setattr(text, "MOST_WORDS", 500)
+    monkeypatch.setattr("lp.lsa.MOST_WORDS", 500)
     huge = " ".join(f"code{n}" for n in range(600)) * 200
     texts = [*TEXTS, *TEXTS]
     clean = text.BagOfWords().fit_transform([*texts, ""])

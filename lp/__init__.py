@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import apps, datasets, kernels, metrics
+    from .auto.estimator import AutoLabeller, load
     from .model.diagnosis import CollapseWarning, UnreachedWarning
     from .model.estimator import LabelPropagation, LabelSpreading
     from .viz.explorer import explore
 
 __all__ = [
+    "AutoLabeller",
     "CollapseWarning",
     "LabelPropagation",
     "LabelSpreading",
@@ -18,15 +20,18 @@ __all__ = [
     "datasets",
     "explore",
     "kernels",
+    "load",
     "metrics",
 ]
 
 _HOMES = {
+    "AutoLabeller": ".auto.estimator",
     "CollapseWarning": ".model.diagnosis",
     "LabelPropagation": ".model.estimator",
     "LabelSpreading": ".model.estimator",
     "UnreachedWarning": ".model.diagnosis",
     "explore": ".viz.explorer",
+    "load": ".auto.estimator",
 }
 
 

@@ -87,7 +87,8 @@ def _encode(value: object, arrays: Arrays) -> Json:
     if isinstance(value, np.ndarray) and value.dtype.hasobject:  # NumPy would pickle these
         return {"objects": list(map(_scalar, value.flat)), "shape": list(value.shape)}
     if isinstance(value, np.ndarray):
-        name = f"array{len(arrays)}"
+        seen = (name for name, array in arrays.items() if array is value)
+        name = next(seen, f"array{len(arrays)}")  # an array that records share is stored once
         arrays[name] = value
         return {"array": name}
     if is_dataclass(value):

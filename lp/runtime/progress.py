@@ -62,6 +62,13 @@ class Progress:
         self.drawing = threading.Lock()  # several threads may report
         self.stage("", 1)
 
+    @classmethod
+    def silent(cls) -> Self:
+        """For a job within a job."""
+        progress = cls()
+        progress.started = math.inf
+        return progress
+
     def stage(self, name: str, total: float) -> None:
         self.name = name
         self.total = max(total, 1e-9)

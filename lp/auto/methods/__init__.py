@@ -1,0 +1,1 @@
+"""The classifiers that are blended. Each is plain arrays, with `probabilities(points)`."""

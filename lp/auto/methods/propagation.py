@@ -1,0 +1,85 @@
+"""Label propagation on the automatic graph, as `LabelPropagation()` does it."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from lp.graphs import knn
+from lp.graphs.backend import Run
+from lp.graphs.geometry import relative_weights
+from lp.graphs.kinds import Automatic
+from lp.graphs.points import Points
+from lp.model import fitting
+from lp.model.labels import Labels
+from lp.model.softmax import softmax
+from lp.neighbors.search import Neighbors
+from lp.runtime.progress import Progress
+from lp.solvers import auto
+from lp.solvers.problem import harmonic
+
+_TOLERANCE = 1e-2  # a proven bound on each score; the actual errors are far smaller
+_USUAL_MARGIN = 2.0  # in log-odds, between a typical row's two best classes
+
+
+@dataclass(frozen=True, eq=False)
+class Propagation:
+    points: np.ndarray  # (rows, features): those that the graph joined
+    stretch: np.ndarray  # (features,)
+    fitted: np.ndarray  # (rows, classes): the points' probabilities
+    distinct: np.ndarray  # one row of each set of equal ones
+    dimension: float
+
+    @cached_property
+    def _search(self) -> Neighbors:
+        return Neighbors(self.points[self.distinct] * self.stretch)
+
+    def probabilities(self, points: np.ndarray) -> np.ndarray:
+        """The weighted mean of the nearest fitted points'. A fitted point keeps its own."""
+        count = min(knn.AUTO_NEIGHBORS, len(self.distinct))
+        nearest = self._search.query(points * self.stretch, count, 1, Progress.silent())
+        relative = nearest.distances / knn.own_scales(nearest.distances)[:, None]
+        weights = relative_weights(4 * np.sqrt(self.dimension) * relative**2)
+        weights[nearest.distances[:, 0] == 0, 1:] = 0
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.einsum("ik,ikc->ic", weights, self.fitted[self.distinct[nearest.rows]])
+
+
+class NeighbourGraph:
+    """Built once, and solved for any labels."""
+
+    def __init__(self, points: np.ndarray, stretch: np.ndarray, run: Run) -> None:
+        self.points = points
+        self.stretch = stretch
+        self.kind = Automatic(Points("euclidean", "auto"), None)
+        stretched = points * stretch
+        self.kind.check(stretched)
+        self.graph = self.kind.build(stretched, run)
+        self.distinct = np.empty(self.graph.size, np.int64)
+        self.distinct[self.kind.by_row(np.arange(self.graph.size))] = np.arange(len(points))
+
+    def propagate(self, codes: np.ndarray, run: Run) -> Propagation:
+        """`codes` has each row's class, or -1."""
+        classes = np.arange(codes.max() + 1)
+        labels = Labels(codes, codes >= 0, marker=np.array([-1]))
+        Y = (codes[:, None] == classes).astype(float)
+        task = fitting.Task(self.kind, self.graph, labels, classes, Y)
+        solve = partial(auto.solve, self.graph, method="auto", max_iter=None, run=run)
+        F = fitting.fit(task, harmonic(task.node_labels()), solve, "auto", _TOLERANCE, run).F
+        fitted = self.kind.by_row(_sharpened(F))
+        return Propagation(self.points, self.stretch, fitted, self.distinct, self.kind.dimension)
+
+    def crossings(self, codes: np.ndarray) -> float:
+        """How often an edge joins two classes, over how often it would by chance."""
+        edges = self.graph.links().tocoo()
+        by_node = codes[self.distinct]
+        by_chance = 1 - np.sum((np.bincount(by_node) / len(by_node)) ** 2)
+        return (np.mean(by_node[edges.row] != by_node[edges.col]) + 1e-3) / (by_chance + 1e-3)
+
+
+def _sharpened(F: np.ndarray) -> np.ndarray:
+    """From few labels F is nearly flat, however right its order, and would count for nothing."""
+    scores = np.log(F + 1e-3)
+    best_two = np.sort(scores[:: 1 + len(F) // 5000], axis=1)[:, -2:]
+    margin = np.median(np.diff(best_two))
+    return softmax(np.float32(scores * max(1, _USUAL_MARGIN / (margin + 1e-3))))

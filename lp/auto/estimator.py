@@ -1,10 +1,10 @@
 """The estimator for any table."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from lp.trust.accuracy import Accuracy, estimate_accuracy
 from lp.trust.next_rows import next_rows
 
 from . import storage
-from .columns import TableLike
+from .columns import Name, TableLike
 from .fitted import TableModel
 from .rows import Rows
 from .summary import describe_columns
@@ -34,14 +34,16 @@ from .training import Trainer
 FILE_NAME = "table.npz"  # of a model that is saved in a directory
 
 type Marker = bool | int | float | str | None
+type Markers = Marker | tuple[Marker, ...]
 
 
 @dataclass(frozen=True)
 class SavedLabeller:
     model: TableModel
     suggested: np.ndarray
-    unlabeled: Marker | tuple[Marker, ...]
+    unlabeled: Markers
     seed: int
+    read_as: tuple[tuple[Name, str], ...]
 
 
 class AutoLabeller(ClassifierMixin, BaseEstimator):
@@ -57,6 +59,8 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     random_state : int, Generator, RandomState or None
     n_jobs : int or None
         Threads. -1 is every core.
+    read_as : dict, optional
+        Overrules the guess for some columns: "number", "category", "date", "text" or "left out".
 
     Attributes
     ----------
@@ -78,11 +82,17 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, unlabeled: Unlabeled = "auto", random_state: Seed = 0, n_jobs: int | None = -1
+        self,
+        unlabeled: Unlabeled = "auto",
+        random_state: Seed = 0,
+        n_jobs: int | None = -1,
+        *,
+        read_as: Mapping[Name, str] | None = None,
     ) -> None:
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.read_as = read_as
 
     def fit(self, X: TableLike, y: ArrayLike, suggested: ArrayLike | None = None) -> Self:
         """Label the rows of the table X from y (n,), in which most are unlabelled.
@@ -93,7 +103,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         given = labels.read_labels(y, self.unlabeled)
         seed = _whole_seed(self.random_state)
         with self._run(seed) as run:
-            rows = Rows.read(X, seed, run.threads)
+            rows = Rows.read(X, self.read_as, seed, run.threads)
             classes, codes = _encode(given, len(rows.points))
             offered = self._offered(rows, suggested)
             trainer = Trainer(rows.points, rows.layout)
@@ -164,11 +174,12 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def save(self, path: str | Path) -> None:
         """Write the model to a file, or into a directory. It holds the table's rows as numbers."""
         check_is_fitted(self)
-        markers = self.unlabeled
-        if not (markers is None or isinstance(markers, str)):
-            markers = tuple(np.array(markers, object).ravel()) if np.ndim(markers) else markers
-        markers = tuple(markers) if isinstance(markers, set | frozenset) else markers
-        storage.write(_file(path), SavedLabeller(self._model, self.suggested_, markers, self._seed))
+        given = self.unlabeled
+        several = isinstance(given, Collection) and not isinstance(given, str)
+        markers = cast(Markers, tuple(cast(Collection, given)) if several else given)
+        read_as = tuple((self.read_as or {}).items())
+        saved = SavedLabeller(self._model, self.suggested_, markers, self._seed, read_as)
+        storage.write(_file(path), saved)
 
     @property
     def accuracy_(self) -> Accuracy:
@@ -212,9 +223,10 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self.methods_ = shares.sort_values(ascending=False, kind="stable")
         encoding = model.rows.encoding
         self.n_features_in_ = encoding.n_columns
-        vars(self).pop("feature_names_in_", None)
         if encoding.by_name and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -229,7 +241,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
 def load(path: str | Path) -> AutoLabeller:
     """Open what `AutoLabeller.save` wrote. No code from the file is run."""
     saved = storage.read(_file(path), SavedLabeller)
-    labeller = AutoLabeller(saved.unlabeled, saved.seed)
+    labeller = AutoLabeller(saved.unlabeled, saved.seed, read_as=dict(saved.read_as) or None)
     trainer = Trainer(saved.model.rows.points, saved.model.rows.layout)
     labeller._index = None
     labeller._store(saved.model, trainer, saved.suggested, saved.seed)
@@ -242,8 +254,9 @@ def _file(path: str | Path) -> Path:
 
 def _whole_seed(random_state: Seed) -> int:
     generator = np.random.default_rng(random_state)  # raises if it is no seed
-    whole = isinstance(random_state, int | np.integer)
-    return int(random_state if whole else generator.integers(2**31))
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(generator.integers(2**31))
 
 
 def _encode(given: labels.Labels, rows: int) -> tuple[np.ndarray, np.ndarray]:

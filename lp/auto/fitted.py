@@ -39,7 +39,7 @@ class TableModel:
         """Whether these labels are so like the validated ones that the shares still hold."""
         changed = np.count_nonzero(codes != self.validated_codes)
         few = changed <= _MOST_CHANGED * len(self.validation.rows) / (1 + _MOST_CHANGED)
-        return few and classes.tolist() == self.classes.tolist()
+        return bool(few) and classes.tolist() == self.classes.tolist()
 
     def updated(self, codes: np.ndarray, trainer: Trainer, run: Run) -> TableModel:
         """With the same methods and shares, trained on other labels."""

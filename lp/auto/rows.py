@@ -1,5 +1,6 @@
 """A table's rows as points, with no use of labels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from lp.gemm.centring import spread_rows
 
-from .columns import VECTOR, Encoding, TableLike, learn_encoding
+from .columns import VECTOR, Encoding, Name, TableLike, learn_encoding
 from .relevance import Layout
 from .scaling import Scaling
 
@@ -22,8 +23,10 @@ class Rows:
     points: np.ndarray  # (rows, coordinates), float32
 
     @classmethod
-    def read(cls, table: TableLike, seed: int, threads: int) -> Self:
-        encoding, X = learn_encoding(table, seed)
+    def read(
+        cls, table: TableLike, read_as: Mapping[Name, str] | None, seed: int, threads: int
+    ) -> Self:
+        encoding, X = learn_encoding(table, seed, read_as)
         scaling = Scaling.learn(X, encoding.roles, encoding.source)
         points = scaling.apply(X, threads)
         layout = Layout.of(

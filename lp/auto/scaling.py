@@ -18,7 +18,7 @@ _TEXT_VARIANCE = 4.0  # before any label is seen, a text counts as much as this 
 _UNIT_RATIO = 3.0  # columns whose ranges differ by less may be in one unit
 _NINES = [10**digits - short for digits in range(1, 11) for short in (1, 2, 3)]
 _CODE_SIZES = [*_NINES, 99.9, 99.99, 999.9, 999.25, 9999.9, 2**15, 2**16 - 1, 2**31, 2**31 - 1]
-_CODES = np.float32([-1, *_CODE_SIZES, *np.negative(_CODE_SIZES)])
+_CODES = np.array([-1, *_CODE_SIZES, *np.negative(_CODE_SIZES)], np.float32)
 
 
 class _Rule(NamedTuple):
@@ -68,7 +68,7 @@ class Scaling:
             unit = np.sqrt(sample[own].var(axis=1).sum() / _TEXT_VARIANCE) or 1.0
             rules |= {feature: _Rule(centre=sample[feature].mean(), unit=unit) for feature in own}
 
-        rule = _Rule(*np.array([rules[feature] for feature in range(len(roles))]).T.copy())
+        rule = _Rule(*np.array([rules[feature] for feature in sorted(rules)]).T.copy())
         blanks = _blanks(sample.T, np.asarray(rule.low), np.asarray(rule.high)).mean(axis=0)
         return cls(
             **rule._asdict(),
@@ -113,7 +113,7 @@ def _are_codes(values: np.ndarray) -> np.ndarray:
 
 def _bent(values: np.ndarray, origin: np.ndarray | float, bend: np.ndarray | float) -> np.ndarray:
     """The sign of `bend` is the side of the tail. Beyond the origin, the curve is mirrored."""
-    beyond = (values - origin) / bend
+    beyond = np.nan_to_num((values - origin) / bend)  # it may overflow
     return np.copysign(np.log1p(np.abs(beyond)), beyond)
 
 

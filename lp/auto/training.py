@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,29 +10,37 @@ from lp.gemm.centring import spread_rows
 from lp.graphs.backend import Run
 from lp.runtime.threads import map_tasks
 
-from .methods import mixtures
-from .methods.forest import Forest
+from .methods import mixtures, ridge
+from .methods.forest import GREEDY, VARIED, Forest
 from .methods.formula import Formula, logistic_regression
 from .methods.lesson import Lesson
-from .methods.mixtures import Histograms
+from .methods.mixtures import Ellipsoids, Histograms
 from .methods.propagation import NeighbourGraph, Propagation
 from .methods.ridge import Ridge
 from .relevance import Layout, relevance
 
-type Method = Forest | Formula | Histograms | Propagation | Ridge
+type Method = Ellipsoids | Forest | Formula | Histograms | Propagation | Ridge
 
 PLAIN = "propagation"
 WEIGHTED = "propagation on weighted columns"
-FOREST = "extra trees"
 RIDGE = "kernel ridge"
-_CLASSIFIERS: dict[str, Callable[[Lesson], Method]] = {
-    RIDGE: lambda lesson: Ridge.fit(lesson, lesson.stretch),
-    "logistic regression": logistic_regression,
-    "linear discriminants": mixtures.shared_covariance,
-    "Gaussian naive Bayes": mixtures.own_variances,
-    "histogram naive Bayes": mixtures.histograms,
+_METHODS: dict[str, Callable[[_Training], Method]] = {
+    PLAIN: lambda it: it.propagate(PLAIN, np.ones_like(it.stretch)),
+    WEIGHTED: lambda it: it.propagate(WEIGHTED, it.stretch),
+    "extra trees": lambda it: it.forest,
+    "greedy trees": lambda it: it.greedy_forest,
+    RIDGE: lambda it: ridge.plain_ridge(it.lesson),
+    "kernel ridge on whitened columns": lambda it: ridge.whitened_ridge(it.lesson),
+    "logistic regression": lambda it: logistic_regression(it.lesson, it.lesson.stretch),
+    "logistic regression on weighted columns": lambda it: logistic_regression(
+        it.lesson, it.weights(it.greedy_forest)
+    ),
+    "linear discriminants": lambda it: mixtures.shared_covariance(it.lesson),
+    "quadratic discriminants": lambda it: mixtures.own_covariances(it.lesson),
+    "Gaussian naive Bayes": lambda it: mixtures.own_variances(it.lesson),
+    "histogram naive Bayes": lambda it: mixtures.histograms(it.lesson),
 }
-NAMES = (PLAIN, WEIGHTED, FOREST, *_CLASSIFIERS)
+NAMES = tuple(_METHODS)
 
 _UNLABELLED_SAMPLE = 1500
 _ROWS_AT_ONCE = 2048
@@ -47,20 +56,9 @@ class Trainer:
 
     def train(self, codes: np.ndarray, names: Collection[str], run: Run) -> Trained:
         """`codes` has each row's class, or -1."""
-        lesson = self._lesson(codes)
-        chances = lesson.relevance**0.75
-        forest = Forest.grow(lesson.labelled, lesson.codes, chances, run.seed, run.threads)
-        weighted = self._weights(lesson, forest)
-        methods: dict[str, Method] = {}
-        for name in names:
-            if name in _CLASSIFIERS:
-                methods[name] = _CLASSIFIERS[name](lesson)
-            elif name == FOREST:
-                methods[name] = forest
-            else:
-                stretch = weighted if name == WEIGHTED else np.ones_like(weighted)
-                methods[name] = self.graph(name, stretch, run).propagate(codes, run)
-        return Trained(tuple(methods), tuple(methods.values()), weighted, forest.importance)
+        training = _Training(self, codes, run)
+        methods = tuple(_METHODS[name](training) for name in names)
+        return Trained(tuple(names), methods, training.stretch, training.forest.importance)
 
     def graph(self, name: str, stretch: np.ndarray, run: Run) -> NeighbourGraph:
         if name not in self.graphs:
@@ -72,20 +70,41 @@ class Trainer:
         kept = {name: graph for name, graph in self.graphs.items() if name != WEIGHTED}
         return Trainer(self.points, self.layout, kept)
 
-    def _lesson(self, codes: np.ndarray) -> Lesson:
+
+class _Training:
+    """What several methods need for one set of labels."""
+
+    lesson: Lesson
+    forest: Forest
+    stretch: np.ndarray
+
+    def __init__(self, trainer: Trainer, codes: np.ndarray, run: Run) -> None:
+        self.trainer = trainer
+        self.codes = codes
+        self.run = run
         known = codes >= 0
         others = np.flatnonzero(~known)
-        sample = others[spread_rows(len(others), _UNLABELLED_SAMPLE)]
-        labelled = self.points[known]
+        sample = trainer.points[others[spread_rows(len(others), _UNLABELLED_SAMPLE)]]
+        labelled = trainer.points[known]
         Y = (codes[known, None] == np.arange(codes.max() + 1)).astype(np.float32)
-        return Lesson(labelled, Y, self.points[sample], relevance(labelled, Y, self.layout))
+        self.lesson = Lesson(labelled, Y, sample, relevance(labelled, Y, trainer.layout))
+        self.forest = Forest.grow(self.lesson, VARIED, run.seed, run.threads)
+        self.stretch = self.weights(self.forest)
 
-    def _weights(self, lesson: Lesson, forest: Forest) -> np.ndarray:
+    @cached_property
+    def greedy_forest(self) -> Forest:
+        return Forest.grow(self.lesson, GREEDY, self.run.seed, self.run.threads)
+
+    def propagate(self, name: str, stretch: np.ndarray) -> Propagation:
+        return self.trainer.graph(name, stretch, self.run).propagate(self.codes, self.run)
+
+    def weights(self, forest: Forest) -> np.ndarray:
         """Factors that give each feature a share of the distance like its share in the forest."""
+        lesson, layout = self.lesson, self.trainer.layout
         shares = forest.importance / np.maximum(lesson.variances, 0.3)
-        of_column = self.layout.mean_by_column
+        of_column = layout.mean_by_column
         whole_texts = of_column(forest.importance) / of_column(lesson.variances)
-        shares = np.where(self.layout.is_vector, whole_texts, shares) * lesson.variances.sum()
+        shares = np.where(layout.is_vector, whole_texts, shares) * lesson.variances.sum()
         return lesson.keeping_size(np.sqrt(shares + 0.02) * lesson.relevance**0.25)
 
 
@@ -97,7 +116,7 @@ class Trained:
     importance: np.ndarray  # (features,): sums to 1
 
     def scores(self, points: np.ndarray, rows: np.ndarray | slice, *, fitted: bool) -> np.ndarray:
-        """Log-probabilities (methods, rows, classes). `fitted` says that these are the trainer's."""
+        """Log-probabilities (methods, rows, classes). `fitted` says they are the trainer's."""
         some = points[rows]
         probabilities = np.stack(
             [

@@ -5,11 +5,11 @@ does for a matrix of numbers. An `Encoding` holds the readers, and applies them 
 """
 
 from .encoding import Encoding, learn_encoding
-from .inputs import TableLike
+from .inputs import Name, TableLike
 from .readers import Role
 
 NUMBER = Role.NUMBER
 FLAG = Role.FLAG
 VECTOR = Role.VECTOR
 
-__all__ = ["FLAG", "NUMBER", "VECTOR", "Encoding", "Role", "TableLike", "learn_encoding"]
+__all__ = ["FLAG", "NUMBER", "VECTOR", "Encoding", "Name", "Role", "TableLike", "learn_encoding"]

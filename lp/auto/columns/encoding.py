@@ -1,6 +1,6 @@
 """How a table's columns become features: learned once, and applied to any later rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from lp.tables.cells import listed
 
 from . import matrices
 from .cells import Column, without_infinities
-from .guessing import choose_reader
+from .guessing import KINDS, choose_reader, named_reader
 from .inputs import Name, TableLike, checked, places_by_name, plain_names
 from .matrices import Projection
 from .readers import LeftOut, Number, Reader, ZeroOrOne
@@ -78,17 +78,25 @@ class Encoding:
         return all(isinstance(part, Number | ZeroOrOne | LeftOut) for part in self._parts)
 
 
-def learn_encoding(table: TableLike, random_state: int) -> tuple[Encoding, np.ndarray]:
+def learn_encoding(
+    table: TableLike, random_state: int, read_as: Mapping[Name, str] | None = None
+) -> tuple[Encoding, np.ndarray]:
     """The table's encoding, and the matrix that its `transform` gives for the table."""
     data = checked(table)
     rows, width = data.shape
     if sp.issparse(data):
         if matrices.is_wide(data):
+            if read_as:
+                raise ValueError(
+                    "read_as cannot apply to a wide sparse matrix, which is read whole"
+                )
             projection = Projection.learn(data, random_state)
             encoding = Encoding(("all columns",), projection, width, by_name=False)
             return encoding, projection.read(data)
         data = matrices.densified(data)
 
+    if isinstance(data, np.ndarray) and read_as:
+        data = pd.DataFrame(data, copy=False)
     if isinstance(data, np.ndarray):
         data = without_infinities(data)
         encoding = Encoding(tuple(range(width)), matrices.array_readers(data), width, by_name=False)
@@ -97,10 +105,26 @@ def learn_encoding(table: TableLike, random_state: int) -> tuple[Encoding, np.nd
 
     names = plain_names(data.columns)
     columns = [Column(name, data.iloc[:, place]) for place, name in enumerate(names)]
-    readers = tuple(choose_reader(column, random_state) for column in columns)
+    kinds = _checked_kinds(read_as or {}, names)
+    readers = tuple(
+        named_reader(column, kinds[column.name], random_state)
+        if column.name in kinds
+        else choose_reader(column, random_state)
+        for column in columns
+    )
     encoding = Encoding(names, readers, width, by_name=isinstance(table, pd.DataFrame))
     _require_features(encoding, rows)
     return encoding, _read(list(readers), columns, rows)
+
+
+def _checked_kinds(read_as: Mapping[Name, str], names: tuple[Name, ...]) -> dict[Name, str]:
+    kinds = dict(zip(plain_names(read_as), read_as.values(), strict=True))
+    for name, kind in kinds.items():
+        if name not in names:
+            raise ValueError(f"read_as names the column {name!r}, which the table does not have")
+        if kind not in KINDS:
+            raise ValueError(f"read_as[{name!r}] must be one of {KINDS}, not {kind!r}")
+    return kinds
 
 
 def _require_features(encoding: Encoding, rows: int) -> None:

@@ -15,6 +15,7 @@ from . import dates
 from .cells import Column, category_key, is_blank, is_truth, parse_numbers, unread
 from .readers import BLANK, CONSTANT, Category, Date, LeftOut, Number, Rank, Reader, Text, ZeroOrOne
 
+KINDS = ("number", "category", "date", "text", "left out")
 MOST_FLAGS = 32  # for one column
 TEXT_DIMENSIONS = 50
 ROWS_FOR_AXES = 20_000
@@ -43,6 +44,25 @@ def choose_reader(column: Column, random_state: int) -> Reader:
     if date := _spelled_dates(column, sample):
         return _for_dates(column, date)
     return _for_words(column, random_state)
+
+
+def named_reader(column: Column, kind: str, random_state: int) -> Reader:
+    """The reader of one of `KINDS`, whatever the column looks like."""
+    if kind == "left out":
+        return LeftOut("as asked")
+    if kind == "text":
+        return _for_text(column, random_state)
+    if kind == "category":
+        return _pooled(_category_counts(column))
+    sample = _some_texts(column)
+    if kind == "number":
+        spelled = None if column.is_numeric else _spelled_numbers(column, sample)
+        return Number(spelled.decimal if spelled else ".")
+    if column.cells.dtype.kind == "M":
+        return choose_reader(column, random_state)
+    if date := _spelled_dates(column, sample):
+        return _for_dates(column, date)
+    raise ValueError(f"column {column.name!r} does not hold dates in any known spelling")
 
 
 def sample_rows(rows: int, most: int, random_state: int) -> np.ndarray:
@@ -163,11 +183,16 @@ def _for_text(column: Column, random_state: int) -> Reader:
     return Text(tuple(lsa.bag.words_), lsa.bag.idf_, axes)
 
 
-def _for_categories(column: Column) -> Reader:
+def _category_counts(column: Column) -> Counter[str]:
     counts: Counter[str] = Counter()
     for key, count in zip(["", *column.keys], np.bincount(column.codes + 1).tolist(), strict=True):
         if count:
             counts[key] += count
+    return counts
+
+
+def _for_categories(column: Column) -> Reader:
+    counts = _category_counts(column)
     if len(counts) == 1:
         return BLANK if "" in counts else CONSTANT
 
@@ -177,6 +202,11 @@ def _for_categories(column: Column) -> Reader:
         return LeftOut("an ID, by its name")
     if distinct > _FEW and distinct >= 0.9 * filled:
         return LeftOut("an ID: hardly a value occurs twice")
+    return _pooled(counts)
+
+
+def _pooled(counts: Counter[str]) -> Category:
+    """Rare values share one flag."""
     if len(counts) <= _FEW:
         return Category(tuple(sorted(counts)))
 

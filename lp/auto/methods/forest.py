@@ -5,17 +5,28 @@ cannot prefer the relevant features.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from lp.runtime.arrays import Seed
 from lp.runtime.compiler import jit
 from lp.runtime.threads import map_tasks
 
-_TREES = 128
-_MOST_ROWS = 20_000  # that one tree grows on
+from .lesson import Lesson
+
 _TREES_PER_TASK = 16
 _LOCKSTEP = 64  # rows that descend a tree together, so that none waits for its own last step
+
+
+class Shape(NamedTuple):
+    trees: int
+    most_rows: int  # that one tree grows on
+    tries: int | None  # random cuts at each split; None is the root of the number of features
+
+
+VARIED = Shape(trees=128, most_rows=20_000, tries=None)
+GREEDY = Shape(trees=48, most_rows=2000, tries=64)  # it finds the one column in many that matters
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +42,19 @@ class Forest:
     classes: int
 
     @classmethod
-    def grow(
-        cls, points: np.ndarray, codes: np.ndarray, chances: np.ndarray, seed: int, threads: int
-    ) -> Self:
-        """`chances`, of at most 1, say how often each feature is tried for a split."""
-        classes = int(codes.max()) + 1
-        columns = np.ascontiguousarray(points.T)
-        tries = max(1, round(chances.sum() ** 0.5))
-        size = min(len(codes), _MOST_ROWS)
+    def grow(cls, lesson: Lesson, shape: Shape, seed: Seed, threads: int) -> Self:
+        """The more relevant a feature is, the more often it is tried for a split."""
+        codes = lesson.codes
+        classes = lesson.Y.shape[1]
+        columns = np.ascontiguousarray(lesson.labelled.T)
+        chances = lesson.relevance**0.75
+        tries = shape.tries or max(1, round(chances.sum() ** 0.5))
+        size = min(len(codes), shape.most_rows)
+
+        entropy = np.random.default_rng(seed).integers(2**63)
 
         def grow_some(first: int) -> list[tuple[np.ndarray, ...]]:
-            generator = np.random.default_rng([seed, first])
+            generator = np.random.default_rng([entropy, first])
             trees = []
             for _ in range(_TREES_PER_TASK):
                 rows = np.arange(size) if size == len(codes) else generator.choice(len(codes), size)
@@ -50,7 +63,7 @@ class Forest:
             return trees
 
         threads = threads if size > 500 else 1
-        batches = map_tasks(grow_some, range(0, _TREES, _TREES_PER_TASK), threads)
+        batches = map_tasks(grow_some, range(0, shape.trees, _TREES_PER_TASK), threads)
         features, cuts, children, votes, gains = zip(*sum(batches, []), strict=True)
         sizes = list(map(len, features))
         roots = (np.cumsum(sizes) - sizes).astype(np.uint32)

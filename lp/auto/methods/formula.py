@@ -25,20 +25,19 @@ class Formula:
         return softmax(scores)
 
 
-def logistic_regression(lesson: Lesson) -> Formula:
+def logistic_regression(lesson: Lesson, stretch: np.ndarray) -> Formula:
     """With a standard normal prior on the stretched features' slopes.
 
     scikit-learn's would warn where it stops early, and warnings cannot be held back in threads.
     """
-    X = lesson.labelled * lesson.stretch
+    X = lesson.labelled * stretch
     shape = (X.shape[1] + 1, lesson.Y.shape[1])
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         slopes, offsets = flat.reshape(shape)[:-1], flat.reshape(shape)[-1]
         P = softmax(X @ slopes.astype(np.float32) + offsets)
-        loss = (
-            np.vdot(slopes, slopes) / 2 - np.log(np.einsum("ij,ij->i", P, lesson.Y) + 1e-300).sum()
-        )
+        likelihoods = np.einsum("ij,ij->i", P, lesson.Y)
+        loss = np.vdot(slopes, slopes) / 2 - np.log(likelihoods + 1e-300).sum()
         errors = (P - lesson.Y).astype(np.float32)
         return loss, np.vstack([X.T @ errors + slopes, errors.sum(axis=0)]).ravel()
 
@@ -47,4 +46,4 @@ def logistic_regression(lesson: Lesson) -> Formula:
         loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
     )
     best = found.x.reshape(shape).astype(np.float32)
-    return Formula(np.arange(X.shape[1]), best[:-1] * lesson.stretch[:, None], best[-1])
+    return Formula(np.arange(X.shape[1]), best[:-1] * stretch[:, None], best[-1])

@@ -5,8 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-_MOST_FEATURES = 256  # for the methods whose work grows faster than their number
-
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
@@ -23,10 +21,14 @@ class Lesson:
     def variances(self) -> np.ndarray:
         return np.vstack([self.labelled, self.unlabelled]).var(axis=0) + np.float32(1e-6)
 
-    @cached_property
-    def best_features(self) -> np.ndarray:
+    def best_features(self, most: int = 256) -> np.ndarray:
+        """For the methods whose work grows faster than the number of features."""
         ranked = np.argsort(-self.relevance * self.variances.clip(max=1), kind="stable")
-        return np.sort(ranked[:_MOST_FEATURES])
+        return np.sort(ranked[:most])
+
+    def all_rows(self, features: np.ndarray) -> np.ndarray:
+        """The labelled ones first."""
+        return np.vstack([self.labelled.take(features, 1), self.unlabelled.take(features, 1)])
 
     @cached_property
     def stretch(self) -> np.ndarray:

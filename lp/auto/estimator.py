@@ -253,7 +253,10 @@ def _file(path: str | Path) -> Path:
 
 
 def _whole_seed(random_state: Seed) -> int:
-    generator = np.random.default_rng(random_state)  # raises if it is no seed
+    try:
+        generator = np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"random_state cannot be {random_state!r}: {error}") from None
     if isinstance(random_state, int | np.integer):
         return int(random_state)
     return int(generator.integers(2**31))

@@ -42,7 +42,7 @@ def validate(trainer: Trainer, codes: np.ndarray, run: Run, *, one_unit: bool) -
     rows, scores = _held_out_scores(trainer, codes, run)
     head_start = np.zeros(len(NAMES))
     if one_unit:
-        head_start[NAMES.index(PLAIN)] = _head_start(trainer, codes, len(rows), run)
+        head_start[NAMES.index(PLAIN)] = _head_start(trainer, codes, run)
 
     # (rows, methods): the log-likelihood of each label, allowing that it may be wrong.
     own = np.exp(scores[:, np.arange(len(rows)), codes[rows]].T)
@@ -89,14 +89,15 @@ def _held_out_scores(
     return rows, scores
 
 
-def _head_start(trainer: Trainer, codes: np.ndarray, validated: int, run: Run) -> float:
+def _head_start(trainer: Trainer, codes: np.ndarray, run: Run) -> float:
     """Evidence for plain propagation that needs no held-out label.
 
-    If its boundaries cross fewer edges than a classifier's do, it has found gaps in the data.
+    Holding out one of a class's two or three labels hurts it more than it hurts a classifier. And
+    if its boundaries cross fewer edges than a classifier's do, it has found gaps in the data.
     """
-    if validated == 0:
-        return 20.0
+    labels_a_class = np.count_nonzero(codes >= 0) / (codes.max() + 1)
+    for_few_labels = np.interp(labels_a_class, [1, 3, 5], [20, 4, 0])
     trained = trainer.train(codes, (PLAIN, RIDGE), run)
     answers = trained.scores(trainer.points, slice(None), fitted=True).argmax(axis=2)
     ours, theirs = map(trainer.graphs[PLAIN].crossings, answers)
-    return float(np.clip(15 * (1 - ours / theirs), 0, 6))
+    return float(for_few_labels + 10 * max(0, 1 - ours / theirs))

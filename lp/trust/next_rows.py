@@ -28,7 +28,7 @@ def next_rows(
     labelled = np.flatnonzero(known)
     labelled = points[labelled[spread_rows(len(labelled), _MOST_LABELLED)]] * stretch
     gaps = _squared_distances(candidates, labelled).min(axis=1)
-    picks = []
+    picks: list[int] = []
     for _ in range(min(count, len(others))):
         worth = doubt * gaps ** (_EXPLORATION / 2)
         worth[picks] = -1

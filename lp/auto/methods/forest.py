@@ -51,7 +51,7 @@ class Forest:
         tries = shape.tries or max(1, round(chances.sum() ** 0.5))
         size = min(len(codes), shape.most_rows)
 
-        entropy = np.random.default_rng(seed).integers(2**63)
+        entropy = int(np.random.default_rng(seed).integers(2**63))
 
         def grow_some(first: int) -> list[tuple[np.ndarray, ...]]:
             generator = np.random.default_rng([entropy, first])
@@ -225,7 +225,7 @@ def _count_votes(
     for first in range(0, len(points), _LOCKSTEP):
         some = points[first : first + _LOCKSTEP]
         for root in roots:
-            count = len(some)
+            count: int | np.int64 = len(some)
             for row in range(count):
                 nodes[row] = root
                 moving[row] = row

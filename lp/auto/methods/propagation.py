@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from lp.graphs.backend import Run
 from lp.graphs.geometry import relative_weights
 from lp.graphs.kinds import Automatic
 from lp.graphs.points import Points
+from lp.graphs.sparse import SparseGraph
 from lp.model import fitting
 from lp.model.labels import Labels
 from lp.model.softmax import softmax
@@ -54,7 +56,7 @@ class NeighbourGraph:
         self.kind = Automatic(Points("euclidean", "auto"), None)
         stretched = points * stretch
         self.kind.check(stretched)
-        self.graph = self.kind.build(stretched, run)
+        self.graph = cast(SparseGraph, self.kind.build(stretched, run))
         self.distinct = np.empty(self.graph.size, np.int64)
         self.distinct[self.kind.by_row(np.arange(self.graph.size))] = np.arange(len(points))
 
@@ -67,7 +69,8 @@ class NeighbourGraph:
         solve = partial(auto.solve, self.graph, method="auto", max_iter=None, run=run)
         F = fitting.fit(task, harmonic(task.node_labels()), solve, "auto", _TOLERANCE, run).F
         fitted = self.kind.by_row(_sharpened(F))
-        return Propagation(self.points, self.stretch, fitted, self.distinct, self.kind.dimension)
+        dimension = cast(float, self.kind.dimension)
+        return Propagation(self.points, self.stretch, fitted, self.distinct, dimension)
 
     def crossings(self, codes: np.ndarray) -> float:
         """How often an edge joins two classes, over how often it would by chance."""
@@ -82,4 +85,4 @@ def _sharpened(F: np.ndarray) -> np.ndarray:
     scores = np.log(F + 1e-3)
     best_two = np.sort(scores[:: 1 + len(F) // 5000], axis=1)[:, -2:]
     margin = np.median(np.diff(best_two))
-    return softmax(np.float32(scores * max(1, _USUAL_MARGIN / (margin + 1e-3))))
+    return softmax(scores * max(1, _USUAL_MARGIN / (margin + 1e-3))).astype(np.float32)

@@ -8,7 +8,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from . import cluster, embed, intents, label, recommend, score, serve
+from . import classify, cluster, embed, intents, label, recommend, score, serve
 from .messages import say, with_flags
 from .outputs import WriteError, print_bytes
 
@@ -17,7 +17,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="labelprop", description="Label propagation.")
     parser.add_argument("--version", action="version", version=version("label-propagation"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (label, embed, cluster, score, recommend, intents, serve):
+    for module in (label, embed, cluster, score, recommend, intents, classify, serve):
         module.register(commands)
     return parser
 

@@ -115,11 +115,19 @@ def read_text_table(args: argparse.Namespace) -> Texts:
     return Texts(table, tables.choose(table, args.text_column, tables.TEXT_NAMES, "--text-column"))
 
 
-def read_labels(args: argparse.Namespace, table: Table, text_column: int | None = None) -> Labels:
+def read_labels(
+    args: argparse.Namespace,
+    table: Table,
+    text_column: int | None = None,
+    column: int | None = None,
+) -> Labels:
+    """The labels in --label-column; or else in `column`; or else in the likeliest one."""
     from lp import tables
     from lp.tables.spellings import label_key
 
-    labels = tables.labels(table, args.label_column, args.unlabeled)
+    if args.label_column is not None:
+        column = tables.columns.find(table, args.label_column)
+    labels = tables.labels(table, column, args.unlabeled)
     name = table.name(labels.column)
     if labels.column == text_column:
         raise tables.TableError(

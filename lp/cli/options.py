@@ -8,6 +8,12 @@ from typing import Any
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 type Options = argparse._ActionsContainer  # a parser, or a group of its options
 
+TEXT_DIMENSIONS = 400
+# Each of these asks for propagation alone.
+PURE_METHOD = ("kernel", "bandwidth", "n_neighbors", "metric", "class_prior", "spreading", "solver")
+# These tune it. Their defaults ask for nothing, so any method takes those.
+PURE_SETTINGS = {"tol": 1e-6, "max_iter": None, "device": "cpu", "scheduler": None, "scale": "auto"}
+
 
 def positive(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
@@ -47,8 +53,8 @@ def add_layout(parser: Options) -> None:
     )
 
 
-def add_output(parser: Options) -> None:
-    parser.add_argument("-o", "--output", metavar="OUT", type=Path, help="write the CSV here")
+def add_output(parser: Options, what: str = "the CSV") -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", type=Path, help=f"write {what} here")
 
 
 def add_column(parser: Options, flag: str, what: str) -> None:

@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lp.tables import Table
 
 type Write = Callable[[bytes], None]
 
@@ -16,19 +19,32 @@ class WriteError(Exception):
     """An output is incomplete, and the message says which and why."""
 
 
-def check_targets(source: str, output: Path | None, *others: Path | None) -> None:
+def check_targets(
+    source: str, output: Path | None, *others: Path | None, workbook: bool = False
+) -> None:
     """Refuse an output that cannot be right, before any work is done."""
     targets = [target for target in (output, *others) if target]
     files = [path.resolve() for path in (Path(source), *targets)]
     if len(set(files)) < len(files):
-        raise ValueError("the input and each output must be different files")
+        raise ValueError("the input and each output must be different files: choose a new name")
     for target in targets:
         if target.is_dir():
             raise WriteError(f"cannot write {target}: it is a folder")
         if not target.parent.is_dir():
             raise WriteError(f"cannot write {target}: there is no such folder")
-    if output and output.suffix.lower() in (".xlsx", ".xls"):
-        raise ValueError("the output is CSV: give -o a name that ends in .csv")
+    suffix = output.suffix.lower() if output else ""
+    if suffix == ".xls" or (suffix == ".xlsx" and not workbook):
+        formats = ".csv or .xlsx" if workbook else ".csv"
+        raise ValueError(f"cannot write {suffix}: give -o a name that ends in {formats}")
+
+
+def table_bytes(table: Table, path: Path | None) -> bytes:
+    """A workbook if the path is named as one, and otherwise CSV."""
+    from lp import tables
+
+    if path and path.suffix.lower() == ".xlsx":
+        return tables.to_workbook(table)
+    return tables.to_csv([table.header, *table.rows])
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""People's tables: from a file to cells, from cells to points and labels, and back to CSV.
+"""People's tables: from a file to cells, from cells to points and labels, and back.
 
 `reading` joins the steps from bytes to a `Table`: `streams` or `workbook`, then `splitting`, then
-`headers`. `classes` and `features` say what the columns mean.
+`headers`. `classes` finds the labels. `frames` makes a DataFrame of the other columns, and
+`features` makes points of the numbers alone. `rounds` reads what was typed into an earlier result.
 """
 
 from .cells import Table, TableError, fold
@@ -12,7 +13,7 @@ from .numbers import numbers_in
 from .reading import SUFFIXES, Hints, lines, read, stream
 from .results import ADDED, ADDED_BY_TRAINING, given_column
 from .streams import blocks
-from .writing import to_csv, with_columns
+from .writing import to_csv, to_workbook, with_columns
 
 __all__ = [
     "ADDED",
@@ -36,5 +37,6 @@ __all__ = [
     "read",
     "stream",
     "to_csv",
+    "to_workbook",
     "with_columns",
 ]

@@ -1,14 +1,14 @@
 """Which column holds the labels, and what its classes are."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from . import spellings
 from .cells import Table, TableError, filled, fold, listed
-from .columns import LABEL_NAMES, find, named
+from .columns import LABEL_NAMES, named
 from .numbers import is_number, value_of
 from .spellings import MARKERS, label_key
 
@@ -22,10 +22,17 @@ class Labels:
     column: int
     note: str  # what was read, and any warnings, a line each
 
+    def name_in(self, row: int) -> str:
+        """The row's class, or a blank."""
+        return self.classes[self.codes[row]] if self.codes[row] >= 0 else ""
 
-def labels(table: Table, name: str | None = None, unlabeled: Sequence[str] | None = None) -> Labels:
-    """The labels in the column `name`. `unlabeled` are the marks that mean none, instead of -1."""
-    column = _label_column(table, unlabeled or ()) if name is None else find(table, name)
+
+def labels(
+    table: Table, column: int | None = None, unlabeled: Sequence[str] | None = None
+) -> Labels:
+    """The labels in `column`. `unlabeled` are the marks that mean none, instead of -1."""
+    if column is None:
+        column = label_column(table, unlabeled or ())
     cells = table.column(column)
     where = table.name(column)
     keys = spellings.keys(cells)
@@ -70,8 +77,12 @@ def _refuse_marker_in_most_rows(codes: np.ndarray, classes: list[str], column: s
         raise spellings.marker_question(commonest, column)
 
 
-def _label_column(table: Table, unlabeled: Sequence[str]) -> int:
-    found = _by_name(table, unlabeled) or _by_blanks(table)
+def label_column(table: Table, unlabeled: Sequence[str], skip: Collection[int] = ()) -> int:
+    """The column to fill, which is not one of `skip`."""
+    marks = {"", "-1", *MARKERS, *map(label_key, unlabeled)}
+    columns = [column for column in range(len(table.header)) if column not in skip]
+    found = _by_name(table, columns, marks) or _by_blanks(table, columns)
+    found = found or [column for column in columns if _awaits_labels(table, column, marks)]
     if len(found) == 1:
         return found[0]
     among = f" among {listed([table.name(column) for column in found])}" if found else ""
@@ -80,9 +91,8 @@ def _label_column(table: Table, unlabeled: Sequence[str]) -> int:
     )
 
 
-def _by_name(table: Table, unlabeled: Sequence[str]) -> list[int]:
+def _by_name(table: Table, columns: list[int], marks: set[str]) -> list[int]:
     """The columns named like labels. If the only one is nearly full, mostly blank ones join it."""
-    marks = {"", "-1", *MARKERS, *map(label_key, unlabeled)}
     found = named(table, LABEL_NAMES)
     missing = {column: _missing_share(table, column, marks) for column in found}
     found = [column for column in found if 0 < missing[column] < 1] or found
@@ -95,7 +105,7 @@ def _by_name(table: Table, unlabeled: Sequence[str]) -> list[int]:
     is_named_label = fold(table.header[column]) in ("label", "labels")
     if missing[column] > (0 if is_named_label else 0.1):
         return found
-    others = [other for other in range(len(table.header)) if other != column]
+    others = [other for other in columns if other != column]
     return found + [other for other in others if _awaits_labels(table, other, marks)]
 
 
@@ -114,13 +124,17 @@ def _awaits_labels(table: Table, column: int, marks: set[str]) -> bool:
     return len(classes) > 1 and fold(table.header[column]) not in _NOTE_NAMES
 
 
-def _by_blanks(table: Table) -> list[int]:
-    """The columns that are partly blank."""
-    size = len(table.rows)
-    last = len(table.header) - 1
-    blanks = [size - filled(table.column(column)) for column in range(last + 1)]
-    partly = [column for column, count in enumerate(blanks) if 0 < count < size]
-    if table.has_header:  # a column with only a few blanks is probably a feature
-        return [column for column in partly if column == last or 10 * blanks[column] > size]
-    mostly = [column for column in partly if 2 * blanks[column] > size]
-    return mostly[-1:] or [last]
+def _by_blanks(table: Table, columns: list[int]) -> list[int]:
+    """The columns that are partly blank. Features have blanks too, but seldom as many."""
+    blank = {column: 1 - filled(table.column(column)) / len(table.rows) for column in columns}
+    partly = [column for column in columns if 0 < blank[column] < 1]
+    mostly = [column for column in partly if blank[column] > 0.5]
+    last = columns[-1]
+    if not table.has_header:
+        return mostly[-1:] or [last]
+    notes = named(table, _NOTE_NAMES)
+    if set(mostly) - set(notes):
+        found = [column for column in partly if blank[column] > 0.4]
+    else:
+        found = [column for column in partly if blank[column] > 0.1 or column == last]
+    return [column for column in found if column not in notes] or found

@@ -18,16 +18,21 @@ _CELLS_JUDGED = 1000
 
 def find(table: Table, name: str) -> int:
     """Columns are given by name, in any letter case, or by number from 1."""
+    is_position = name.strip().isdecimal() and 1 <= int(name) <= len(table.header)
+    if is_position and not named(table, [fold(name)]):
+        return int(name) - 1
+    return find_titled(table, name)
+
+
+def find_titled(table: Table, name: str) -> int:
     found = [column for column, title in enumerate(table.header) if title == name]
     found = found or named(table, [fold(name)])
     if len(found) > 1:
         raise TableError(f"{len(found)} columns are named {name!r}: give its number instead")
-    if found:
-        return found[0]
-    if name.strip().isdecimal() and 1 <= int(name) <= len(table.header):
-        return int(name) - 1
-    names = [table.name(column) for column in range(len(table.header))]
-    raise TableError(f"there is no column {name!r}, only {listed(names)}")
+    if not found:
+        names = [table.name(column) for column in range(len(table.header))]
+        raise TableError(f"there is no column {name!r}, only {listed(names)}")
+    return found[0]
 
 
 def find_all(table: Table, lists: list[str]) -> list[int]:
@@ -76,8 +81,8 @@ def unit_warnings(table: Table, unused: list[int]) -> list[str]:
         cells = some_cells(table, column)
         if cells and all(map(_WITH_UNIT.fullmatch, cells)) and is_text(table, column):
             warnings.append(
-                f"warning: column {table.name(column)} is left out because of the unit in cells "
-                f"such as {cells[0]!r}. To use it, move the unit to the header."
+                f"warning: column {table.name(column)} is not read as numbers because of the unit "
+                f"in cells such as {cells[0]!r}. Move the unit to the header."
             )
     return warnings
 
@@ -88,3 +93,9 @@ def is_id(table: Table, column: int) -> bool:
     if not name and column == 0:
         return all(cell.strip().isdecimal() for cell in table.column(0))
     return bool(_ID_NAME.fullmatch(name))
+
+
+def are_padded_codes(cells: list[str]) -> bool:
+    """Whole numbers, of which some have leading zeros."""
+    whole = all(re.fullmatch(r"0\d+|[1-9]\d*", cell) for cell in cells)
+    return whole and any(cell.startswith("0") for cell in cells)

@@ -8,7 +8,7 @@ import numpy as np
 from . import scaling
 from .cells import Table, TableError, listed
 from .classes import Labels
-from .columns import find_all, is_id, is_text, some_cells, unit_warnings
+from .columns import are_padded_codes, find_all, is_id, is_text, some_cells, unit_warnings
 from .numbers import numbers_in
 from .results import is_result
 
@@ -32,24 +32,33 @@ def interpret(
     if features is None:
         chosen = _usable_columns(table, given.column, notes)
     else:
-        chosen = find_all(table, features)
-    if given.column in chosen:
-        name = table.name(given.column)
-        raise TableError(f"column {name} holds the labels, so it cannot be a feature")
+        chosen = named_features(table, given, features)
 
     values = numbers_in(table, chosen, decimal, "or choose other columns with --features")
     X, how = scaling.scaled(values, scale)
     notes.append(f"Features: {listed([table.name(column) for column in chosen])}, {how}.")
+    return Points(X, chosen, notes + extreme_warnings(table, chosen, values))
+
+
+def named_features(table: Table, given: Labels, features: list[str]) -> list[int]:
+    chosen = find_all(table, features)
+    if given.column in chosen:
+        name = table.name(given.column)
+        raise TableError(f"column {name} holds the labels, so it cannot be a feature")
+    return chosen
+
+
+def extreme_warnings(table: Table, columns: list[int], values: np.ndarray) -> list[str]:
     extreme = np.argwhere(scaling.extreme_values(values))
-    if len(extreme):
-        row, place = extreme[0]
-        notes.append(
-            f"warning: {len(extreme):,} cell(s) lie far from the rest of their column, such as "
-            f"{table.rows[row][chosen[place]]!r} in row {table.lines[row]}, column "
-            f"{table.name(chosen[place])}. If they are mistakes or codes for a missing value, "
-            "do not trust those rows' predictions."
-        )
-    return Points(X, chosen, notes)
+    if not len(extreme):
+        return []
+    row, place = extreme[0]
+    return [
+        f"warning: {len(extreme):,} cell(s) lie far from the rest of their column, such as "
+        f"{table.rows[row][columns[place]]!r} in row {table.lines[row]}, column "
+        f"{table.name(columns[place])}. If they are mistakes or codes for a missing value, "
+        "do not trust those rows' predictions."
+    ]
 
 
 def _usable_columns(table: Table, label: int, notes: list[str]) -> list[int]:
@@ -78,17 +87,11 @@ def _why_not(table: Table, column: int) -> str | None:
         return "text"
     if len(set(cells)) == 1:
         return "constant"
-    if is_id(table, column) or _are_padded_codes(some_cells(table, column)):
+    if is_id(table, column) or are_padded_codes(some_cells(table, column)):
         return "an ID"
     if _are_row_numbers(cells):
         return "row numbers or an ID"
     return None
-
-
-def _are_padded_codes(cells: list[str]) -> bool:
-    """Whole numbers, of which some have leading zeros."""
-    whole = all(re.fullmatch(r"0\d+|[1-9]\d*", cell) for cell in cells)
-    return whole and any(cell.startswith("0") for cell in cells)
 
 
 def _are_row_numbers(cells: list[str]) -> bool:

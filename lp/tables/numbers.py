@@ -56,8 +56,9 @@ def parse_column(cells: list[str], decimal: str) -> np.ndarray:
     group = "," if decimal == "." else "."
     if "_" not in text and group not in text:
         with suppress(ValueError):  # plain numbers, as most are, convert twenty times faster
-            values = np.array(text.replace(",", ".").split("\0"), float)
-            if len(values) == len(cells) and np.isfinite(values).all():
+            numerals = text.replace(",", ".").split("\0")
+            values = np.array([numeral or "nan" for numeral in numerals], float)
+            if len(values) == len(cells) and not np.isinf(values).any():
                 return values
     return np.array([parse(cell, decimal) for cell in cells])
 
@@ -97,14 +98,18 @@ def _require_one_reading(table: Table, column: int) -> None:
         raise table.cell_error(row, column, problem)
 
 
-def numbers_in(table: Table, columns: list[int], decimal: str | None, advice: str) -> np.ndarray:
-    """The columns as a matrix. The error for a bad cell ends with `advice`."""
+def numbers_in(
+    table: Table, columns: list[int], decimal: str | None, advice: str, *, blanks: bool = False
+) -> np.ndarray:
+    """The columns as a matrix. A bad cell's error ends with `advice`. `blanks` allows NaN."""
     X = np.empty((len(table.rows), len(columns)))
     marks = decimal_marks(table, columns, decimal)
     for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
         cells = table.column(column)
         X[:, place] = parse_column(cells, mark)
         bad = np.isnan(X[:, place])
+        if blanks:
+            bad[bad] = [bool(cells[row].strip()) for row in np.flatnonzero(bad)]
         if bad.any():
             row = int(bad.argmax())
             problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."

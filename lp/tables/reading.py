@@ -12,6 +12,7 @@ from .cells import Row, Table, TableError, extent, filled, fold
 from .columns import LABEL_NAMES
 from .headers import Start
 from .numbers import is_number
+from .results import ADDED
 from .streams import Block, blocks
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -151,7 +152,7 @@ def _up_to_total(texts: Iterator[str], separator: str, notes: list[str]) -> Iter
 
 def _find_start(rows: list[Row], hints: Hints, notes: list[str]) -> Start:
     sample = splitting.sample(rows)
-    label_names = _folded([fold(hints.label_name or ""), *LABEL_NAMES]) - {""}
+    label_names = _folded([fold(hints.label_name or ""), *LABEL_NAMES, ADDED[0]]) - {""}
     names = hints.folded_names()
     if names is None:
         start = headers.among_numbers(sample, label_names, ask=hints.header is None)

@@ -1,19 +1,56 @@
-"""Recognising the columns that the command added to a table."""
+"""The columns that the command adds to a table, and how it knows them again.
+
+A spreadsheet keeps nothing but cells, and its user may sort or delete rows. So each row carries
+its own record: the fifth to eighth decimals of its confidence are a checksum of the predicted
+label, and of the row's mark in the review column. A label that no longer fits was typed by hand.
+"""
 
 import re
+import zlib
+from functools import lru_cache
 
 from .cells import Table, fold
 from .columns import LABEL_NAMES
-from .spellings import label_key
+from .numbers import value_of
+from .spellings import column_keys, label_key
 
 ADDED = ("predicted_label", "confidence")  # by `label`
 ADDED_BY_TRAINING = ("predicted_label", "new_topic")
-_RESULT = re.compile(rf"({'|'.join(ADDED)})(_\d+)?")
+REVIEW = "review"
+LABEL_NEXT = "label this next"
+CHECK_LABEL = "check this label"
+_BESIDE_PREDICTION = r"confidence|new_topic|(label|probability)_\d+"
 _MOST_MARKS = 3  # values of a label column that are never predicted, such as a blank or -1
 
 
+@lru_cache(1 << 14)
+def checksum(label: str, mark: str = "") -> int:
+    """From 1 to 9999. It is the same after a spreadsheet has turned 007 into 7."""
+    key = label_key(label.lstrip("'"))  # the apostrophe that keeps a formula from running
+    return 1 + zlib.crc32(f"{key}\n{mark}".encode()) % 9999
+
+
+def confidence_cell(confidence: float, label: str, mark: str = "") -> str:
+    """The confidence, rounded down to four decimals, and then the checksum."""
+    return f"0.{min(int(confidence * 10_000), 9999):04}{checksum(label, mark):04}"
+
+
+def checksum_in(cell: str) -> int:
+    """The checksum in a confidence's cell, or 0 if it has none."""
+    confidence = value_of(cell)
+    return round(confidence * 1e8) % 10_000 if 0 < confidence < 1 else 0
+
+
 def is_result(table: Table, column: int) -> bool:
-    return ADDED[0] in table.header and bool(_RESULT.fullmatch(fold(table.header[column])))
+    """Whether it is named as a prediction, or as a column that comes with one."""
+    name = fold(table.header[column])
+    match = re.fullmatch(rf"(?:{ADDED[0]}|{_BESIDE_PREDICTION})(?P<suffix>_\d+)?", name)
+    if not match:
+        return False
+    suffix = match["suffix"] or ""
+    titles = list(map(fold, table.header))
+    is_ranking = not name.startswith("label_") or "probability_1" + suffix in titles
+    return is_ranking and ADDED[0] + suffix in titles
 
 
 def given_column(table: Table, predicted: int) -> int | None:
@@ -22,15 +59,18 @@ def given_column(table: Table, predicted: int) -> int | None:
     # `classify` adds the same columns as `train`, then a ranking, but it is given no labels.
     if pair not in (ADDED, ADDED_BY_TRAINING) or "probability_1" in table.header:
         return None
-    answers = _keys(table.column(predicted))
+    answers = column_keys(table.column(predicted))
     classes = set(answers) - {""}
-    all_certain = set(table.column(predicted + 1)) == {"1.0000"}
+    confidences = set(table.column(predicted + 1))
+    if all(map(checksum_in, confidences)):  # no row is certain, so `classify` wrote them
+        return None
+    all_certain = confidences == {"1.0000"}
     merits = {}  # for each column that may be the one; they are compared item by item
     for column in range(predicted):
         cells = table.column(column)
         if is_result(table, column) or len(set(cells)) > 4 * (len(classes) + _MOST_MARKS):
             continue
-        own = _keys(cells)
+        own = column_keys(cells)
         marks = set(own) - classes
         if not classes or not classes <= set(own) or len(marks) > _MOST_MARKS:
             continue
@@ -39,8 +79,3 @@ def given_column(table: Table, predicted: int) -> int | None:
             is_named = fold(table.header[column]) in LABEL_NAMES
             merits[column] = (bool(marks), all(agree), is_named, -len(agree))
     return max(merits, key=merits.__getitem__, default=None)
-
-
-def _keys(cells: list[str]) -> list[str]:
-    key_of = {cell: label_key(cell) for cell in set(cells)}
-    return [key_of[cell] for cell in cells]

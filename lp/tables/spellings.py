@@ -35,6 +35,11 @@ def label_key(cell: str) -> str:
     return str(int(value)) if value == int(value) else repr(float(value))
 
 
+def column_keys(cells: list[str]) -> list[str]:
+    key_of = {cell: label_key(cell) for cell in set(cells)}
+    return [key_of[cell] for cell in cells]
+
+
 def keys(*columns: Iterable[str]) -> Keys:
     """Equal numbers share a key. But where one column has 1.1 and 1.10, those are two codes."""
     found: dict[str, str] = {}

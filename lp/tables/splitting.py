@@ -46,11 +46,11 @@ def find_separator(text: str, names: set[str] | None, inner: str | None) -> str:
     """With `names`, the table may hold no numbers. `inner` is a mark that occurs within cells."""
     start = text[: 1 << 20]
 
-    def merit(mark: str) -> tuple[Fitness, bool]:
+    def merit(mark: str) -> tuple[bool, Fitness, bool]:
         rows = _trial(start, mark)
-        if names is None:
-            return _number_fitness(rows, mark), mark != inner
-        return _word_fitness(rows, mark, names), mark != inner
+        if names is None:  # a header comes first, because a column of texts may hold numbers too
+            return _fits_a_header(rows, mark), _number_fitness(rows, mark), mark != inner
+        return False, _word_fitness(rows, mark, names), mark != inner
 
     marks = list(_SEPARATORS)
     if inner == " ":
@@ -74,6 +74,18 @@ def _number_fitness(rows: list[Row], separator: str) -> Fitness:
         parted = [cells for cells in parted if not _OTHER_SEPARATOR.search(" ".join(cells))]
     numbers = sum(is_number(cell) for cells in parted for cell in cells)
     return Fitness(numbers, len(parted))
+
+
+def _fits_a_header(rows: list[Row], separator: str) -> bool:
+    """Whether the mark splits nearly every row into as many cells as a row of names above them."""
+    rows = [row for row in rows if row[1]]
+    parted = [cells for _, cells in rows if len(cells) > 1]
+    if separator == " " or not parted:
+        return False
+    width, count = Counter(map(len, parted)).most_common(1)[0]
+    top = next(cells for cells in parted if len(cells) == width)
+    splits_a_number = re.search(r"\d,\d", separator.join(top))
+    return count > 0.8 * len(rows) and not splits_a_number and not any(map(is_number, top))
 
 
 def _word_fitness(rows: list[Row], separator: str, names: set[str]) -> Fitness:

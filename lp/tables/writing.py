@@ -1,12 +1,25 @@
-"""From cells back to CSV."""
+"""From cells back to CSV or xlsx, in which nothing runs as a formula."""
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from dataclasses import replace
+from decimal import Decimal
+from typing import TYPE_CHECKING
 
-from .cells import Table
+from .cells import Table, TableError
 from .numbers import is_number
+
+if TYPE_CHECKING:
+    from openpyxl.cell import Cell
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d{1,20})?", re.ASCII)
+_MAY_BE_THOUSANDS = re.compile(r"-?(\d+|[1-9]\d{0,2}[.,]\d{3})")
+_UNFIT_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_LONGEST_CELL = 32_767
+_MOST_ROWS = 1_048_575  # below the header
+_MOST_COLUMNS = 16_384
 
 
 def _as_text(cell: str) -> str:
@@ -22,12 +35,80 @@ def to_csv(rows: Iterable[Iterable[str]]) -> bytes:
     return text.getvalue().encode()
 
 
-def with_columns(table: Table, names: Sequence[str], *columns: Iterable[str]) -> bytes:
-    """The table as CSV, with more columns. Names that it has already end in _2, or _3."""
+def with_columns(table: Table, names: Sequence[str], *columns: Iterable[str]) -> Table:
+    """A copy of the table with more columns. Names that it has already end in _2, or _3."""
+    taken = {title.strip().lower() for title in table.header}
     added = list(names)
     number = 1
-    while set(added) & set(table.header):
+    while taken.intersection(added):
         number += 1
         added = [f"{name}_{number}" for name in names]
-    rows = ([*row, *more] for row, *more in zip(table.rows, *columns, strict=True))
-    return to_csv(chain([table.header + added], rows))
+    rows = [[*row, *more] for row, *more in zip(table.rows, *columns, strict=True)]
+    return replace(table, header=table.header + added, rows=rows)
+
+
+def to_workbook(table: Table) -> bytes:
+    """Columns of plain numbers are stored as numbers, and all other cells as text."""
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    _require_fit(table)
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Labelled")
+    sheet.freeze_panes = "A2"
+    for column in range(len(table.header)):
+        longest = max(len(row[column]) for row in [table.header, *table.rows[:1000]])
+        sheet.column_dimensions[get_column_letter(column + 1)].width = min(longest, 40) + 3
+
+    sheet.append([_text(WriteOnlyCell(sheet), title) for title in table.header])
+    is_numeric = [_are_plain_numbers(table, column) for column in range(len(table.header))]
+    fills = [_number if numeric else _text for numeric in is_numeric]
+    for row in table.rows:
+        typed = zip(fills, row, strict=True)
+        sheet.append([fill(WriteOnlyCell(sheet), cell) if cell else None for fill, cell in typed])
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def _require_fit(table: Table) -> None:
+    advice = "give -o a name that ends in .csv"
+    if len(table.rows) > _MOST_ROWS or len(table.header) > _MOST_COLUMNS:
+        raise TableError(f"the table is too large for a workbook: {advice}")
+    if any(map(_UNFIT_CHARACTER.search, table.header)):
+        raise TableError(f"a workbook cannot hold the header's control characters: {advice}")
+    for row, cells in enumerate(table.rows):
+        for column, cell in enumerate(cells):
+            if len(cell) > _LONGEST_CELL or _UNFIT_CHARACTER.search(cell):
+                problem = "a workbook cannot hold so long a text, or a control character"
+                raise table.cell_error(row, column, f"{problem}: {advice}")
+
+
+def _are_plain_numbers(table: Table, column: int) -> bool:
+    """Whether storing them as numbers loses nothing, unlike for 007, 1,234, or 1.1 and 1.10."""
+    cells = set(table.column(column)) - {""}
+    if not all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        return False
+    marks = set("".join(cells)) & {".", ","}
+    is_usual = marks <= {"."} and table.separator in (",", None)
+    if len(marks) > 1 or (marks and not is_usual and all(map(_MAY_BE_THOUSANDS.fullmatch, cells))):
+        return False
+    numerals = [cell.replace(",", ".") for cell in cells]
+    fits = all(Decimal(numeral) == Decimal(repr(float(numeral))) for numeral in numerals)
+    return fits and len(set(map(float, numerals))) == len(numerals)
+
+
+def _number(cell: Cell, typed: str) -> Cell:
+    whole, _, decimals = typed.replace(",", ".").partition(".")
+    cell.value = float(f"{whole}.{decimals}") if decimals else int(whole)
+    if decimals.endswith("0"):
+        cell.number_format = "0." + "0" * len(decimals)
+    return cell
+
+
+def _text(cell: Cell, typed: str) -> Cell:
+    cell.value = typed
+    cell.data_type = "s"  # openpyxl takes a text that starts with = for a formula
+    if _as_text(typed) != typed:
+        cell.quotePrefix = True  # so that it stays text when the user edits it
+    return cell

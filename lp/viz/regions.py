@@ -117,7 +117,7 @@ def draw(
 def labelled_table(
     X: np.ndarray,
     codes: np.ndarray,
-    predict_proba: Callable[[np.ndarray], np.ndarray],
+    predict_proba: Callable[[np.ndarray], np.ndarray] | None,
     labelled: np.ndarray,
     classes: list[str],
     features: list[str],
@@ -132,7 +132,7 @@ def labelled_table(
     high = points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1)
     box = (low[0] - margin[0], high[0] + margin[0], low[1] - margin[1], high[1] + margin[1])
-    F = predict_proba(grid(box, 150)) if X.shape[1] == 2 else None
+    F = predict_proba(grid(box, 150)) if predict_proba and X.shape[1] == 2 else None
     draw(axes, box, points, class_colors(codes), labelled, regions=F, size=14)
     x, y = [*features, ""][:2]
     if X.shape[1] > 2:

@@ -60,6 +60,13 @@ def test_cells_come_back_as_typed_and_the_columns_are_reported(label, rows):
     assert predictions(result) == EXPECTED
     assert [row[:-2] for row in out] == [HEADER, *rows]
     assert out[0][-2:] == ["predicted_label", "confidence"]
+    assert "Numbers: 'width', 'height'." in messages
+    assert "Not used: 'id' (" in messages and "'note' (" in messages
+
+
+def test_propagation_alone_uses_the_numbers(label, rows):
+    result = _, _, messages = label([HEADER, *rows], "--kernel", "auto")
+    assert predictions(result) == EXPECTED
     assert "Features: 'width', 'height', in their own units" in messages
     assert "'id' (an ID), 'note' (text)" in messages
 
@@ -141,11 +148,17 @@ def test_formulas_are_escaped_and_numbers_are_not(label, rows):
 
 
 @pytest.mark.parametrize("row", [0, 30])
-@pytest.mark.parametrize("cell", ["oops", "", "nan", "1e999", "1_0", "1,5"])
-def test_a_bad_cell_is_named_and_the_old_output_survives(label, rows, tmp_path, cell, row):
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        *((cell, []) for cell in ["oops", "inf", "1e999", "1_0", "1,5"]),
+        *((cell, ["--kernel", "auto"]) for cell in ["oops", "", "nan"]),
+    ],
+)
+def test_a_bad_cell_is_named_and_the_old_output_survives(label, rows, tmp_path, cell, options, row):
     (out := tmp_path / "out.csv").write_text("old")
     rows[row][2] = cell
-    status, _, messages = label([HEADER, *rows], "-o", out)
+    status, _, messages = label([HEADER, *rows], "-o", out, *options)
     assert status == 1
     assert f"row {row + 2}, column 'height'" in messages
     assert out.read_text() == "old"
@@ -166,7 +179,7 @@ def test_a_bad_cell_is_named_and_the_old_output_survives(label, rows, tmp_path, 
         ("x;y;label\n1.234;2;a\n3.456;4;b\n5;5;\n", "--decimal"),
         ("?1\t2\t\n3\t4\ta\n5\t1\tb\n2\t2\t\n", "row 1, column 1"),
         ("x,y,z\n1,2,a\n3,4,b\n", "--label-column"),
-        ("x,label\np,a\nq,b\nr,\n", "no column is a usable feature"),
+        ("label\na\nb\n-1\n", "no column is a usable feature"),
     ],
 )
 def test_an_unusable_table_says_why(label, content, message):
@@ -195,9 +208,7 @@ def test_options_choose_columns_and_model(label, rows):
 
 def test_its_own_output_can_be_labelled_again(label, rows):
     first = label([HEADER, *rows])[1]
-    second = label(first)[1]
-    assert second[0][-2:] == ["predicted_label_2", "confidence_2"]
-    assert [row[-2:] for row in second[1:]] == [row[-2:] for row in first[1:]]
+    assert label(first)[1] == first
 
 
 def test_plot_and_output_files(label, rows, tmp_path):

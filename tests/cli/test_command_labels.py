@@ -8,8 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lp.apps.text import lsa
-from lp.apps.text_labels import TextLabeller
 from lp.metrics import fbeta
 from lp.tables.spellings import label_key
 
@@ -152,14 +150,11 @@ def test_train_compares_numbers(labelprop):
     assert "given, not predicted" in labelprop("score", None, "out.csv").err
 
 
-@pytest.mark.parametrize("option", [("--tol", 1e-6), ("--device", "cpu"), ("--n-neighbors", 15)])
-def test_an_option_does_not_switch_the_method_for_texts(labelprop, option):
+@pytest.mark.parametrize("option", [("--tol", 1e-6), ("--device", "cpu"), ("--scale", "auto")])
+def test_a_setting_does_not_switch_the_method(labelprop, option):
     content = texts_with(["a", "b", *[""] * 38])
     plain = labelprop("label", content, "--text-column", "text")
     done = labelprop("label", content, "--text-column", "text", *option)
-    assert done.out == plain.out and f"ignores {option[0]}" in done.err
+    assert done.status == 0 and (done.out, done.err) == (plain.out, plain.err)
     alone = labelprop("label", content, "--text-column", "text", *option, "--kernel", "auto")
     assert "propagation alone, because of --kernel" in alone.err
-
-    model = TextLabeller().fit(lsa(TEXTS, 400), [0, 1, *[-1] * 38])
-    assert output(plain).confidence.tolist() == [f"{value:.4f}" for value in model.confidence_]

@@ -1,0 +1,178 @@
+"""`labelprop label` by `AutoLabeller`: what it is given, and what is said about its result."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lp import AutoLabeller
+from lp.tables import columns, features, frames, results, rounds, scaling
+from lp.tables.cells import TableError, listed
+
+from . import models
+from .messages import say
+from .outputs import naming_failure
+from .task import Answer, Points, Task, placed_texts, text_vectors
+
+_ADVICE = "or choose other columns with --features"
+_WORTH_CHECKING = 0.3  # the chance that a label is wrong
+_LEAST_SHOWN = 0.005  # of a method's share
+_KINDS = {
+    "number": "Numbers",
+    "category": "Categories",
+    "boolean": "Yes or no",
+    "date": "Dates",
+    "text": "Texts",
+}
+
+
+def label(args: argparse.Namespace, task: Task) -> Answer:
+    rows, frame, left_out = _frame(args, task)
+    names = np.array([*task.labels.classes, None], object)  # the code -1 picks None
+    given = task.labels.codes[rows]
+    chosen = np.flatnonzero(np.isin(rows, task.edits.chosen_rows()))
+    model = AutoLabeller(unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
+    model.fit(frame, names[given], suggested=chosen)
+    if args.dimensions is None:
+        _describe_columns(model.columns_, left_out)
+    shares = [
+        f"{name} {share:.0%}" for name, share in model.methods_.items() if share >= _LEAST_SHOWN
+    ]
+    say(f"Method: {listed(shares, 4)}.")
+    if (given < 0).any():
+        say(str(model.accuracy_))
+
+    codes = pd.Index(task.labels.classes).get_indexer(model.transduction_)
+    confidence = model.label_distributions_.max(axis=1)
+    answer = Answer(rows, codes, confidence, partial(_points, args, task, model, frame))
+    if args.review:
+        _mark(task, model, answer, args.review)
+    if args.model:
+        answer.save = partial(_save, model, args.model)
+    return answer
+
+
+def _frame(args: argparse.Namespace, task: Task) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
+    """The rows to label, their columns, and the columns that were left out with the reasons."""
+    table = task.table
+    rows = np.arange(len(table.rows))
+    if task.text_column is not None and args.dimensions:
+        rows, points = text_vectors(args, task, task.text_column)
+        return rows, pd.DataFrame(points.X).add_prefix("dimension "), []
+
+    left_out = []
+    chosen = features.named_features(table, task.labels, args.features or [])
+    if task.text_column is None and not chosen:
+        others = sorted(set(range(len(table.header))) - {task.labels.column, *task.added.columns()})
+        reasons = {column: _why_not(task, column) for column in others}
+        chosen = [column for column in others if not reasons[column]]
+        left_out = [f"{table.name(column)} ({why})" for column, why in reasons.items() if why]
+        if not chosen:
+            raise TableError(f"no column is a usable feature. {listed(left_out)}".strip())
+    if written := set(chosen) & set(task.added.columns()):
+        raise TableError(f"column {table.name(min(written))} is a result, so it is no feature")
+    numeric = frames.number_columns(
+        table, [column for column in chosen if column != task.text_column]
+    )
+    say(*columns.unit_warnings(table, [column for column in chosen if column not in numeric]))
+    if task.text_column is not None:
+        if not chosen:
+            from lp.apps.text import BagOfWords
+
+            words = BagOfWords().fit_transform(table.column(task.text_column))
+            rows = placed_texts(task, words.getnnz(axis=1) > 0)
+        chosen.append(task.text_column)
+
+    titles = frames.names(table)
+    frame = frames.frame(table, {titles[c]: c for c in chosen}, numeric, args.decimal, _ADVICE)
+    if numeric:
+        values = _filled(frame[[titles[column] for column in numeric]])
+        say(*features.extreme_warnings(table, numeric, values))
+    return rows, frame.iloc[rows].reset_index(drop=True), left_out
+
+
+def _why_not(task: Task, column: int) -> str | None:
+    """The model cannot tell these from features, because it is not told how the file was made."""
+    if results.is_result(task.table, column):
+        return "an earlier result"
+    is_filled = np.array([bool(cell.strip()) for cell in task.table.column(column)])
+    given = task.labels.codes >= 0
+    if not given.all() and 10 * is_filled[~given].mean() < is_filled[given].mean():
+        return "blank in nearly all rows with no label"
+    return None
+
+
+def _filled(numbers: pd.DataFrame) -> np.ndarray:
+    return numbers.fillna(numbers.median()).fillna(0).to_numpy(float)
+
+
+def _describe_columns(found: pd.DataFrame, left_out: list[str]) -> None:
+    by_weight = found.sort_values("weight", ascending=False, kind="stable")
+    used = []
+    for kind, title in _KINDS.items():
+        if names := list(map(repr, by_weight.index[by_weight.read_as == kind])):
+            used.append(f"{title}: {listed(names, 8)}.")
+    say(" ".join(used))
+    unused = [
+        f"{name!r} ({note})" for name, note in found.note[found.read_as == "left out"].items()
+    ]
+    if unused or left_out:
+        say(f"Not used: {listed(unused + left_out, 12)}.")
+    for name in found.index[found.gives_label_away]:
+        say(
+            f"warning: column {name!r} gives the label away. If that is not meant, name the other "
+            "columns with --features."
+        )
+
+
+def _mark(task: Task, model: AutoLabeller, answer: Answer, count: int) -> None:
+    """Doubtful labels take up to half of the marks, or more if too few rows are left to label."""
+    given = task.labels.codes[answer.rows] >= 0
+    unlabelled = int((~given).sum())
+    history = task.edits.history
+    suspects = [
+        place
+        for place in model.suspects(int(given.sum())).tolist()
+        if history.get(int(answer.rows[place])) != rounds.DOUBTED  # the user has kept those
+    ]
+    doubtful = int((model.label_doubt_[suspects] >= _WORTH_CHECKING).sum())
+    to_check = suspects[: max(min(doubtful, count // 2), count - unlabelled)]
+    to_label = model.suggest(count - len(to_check)) if unlabelled else []
+    answer.confidence[to_check] = 1 - model.label_doubt_[to_check]
+    answer.marks |= dict.fromkeys(answer.rows[to_check].tolist(), results.CHECK_LABEL)
+    answer.marks |= dict.fromkeys(answer.rows[to_label].tolist(), results.LABEL_NEXT)
+    say(
+        f"Review: {len(to_label):,} row(s) to label and {len(to_check):,} to check. Type in column "
+        f"{task.table.name(task.labels.column)}, and give the saved file to this command again."
+    )
+
+
+def _save(model: AutoLabeller, place: str) -> None:
+    folder = Path(place).expanduser()
+    with naming_failure(f"the model in {place}"):
+        folder.mkdir(parents=True, exist_ok=True)
+        model.save(folder / models.TABLE)
+    say(f"Saved the model in {folder / models.TABLE}. It holds rows of your table, as numbers.")
+
+
+def _points(
+    args: argparse.Namespace, task: Task, model: AutoLabeller, frame: pd.DataFrame
+) -> Points:
+    """The columns of numbers, if there are two or more, or else the classes' probabilities."""
+    kinds = model.columns_.read_as
+    numeric = list(kinds.index[kinds == "number"])
+    is_complete = len(numeric) == (kinds != "left out").sum()
+    if len(numeric) < 2 and not is_complete:
+        return Points(model.label_distributions_, [f"Chance of {name}" for name in model.classes_])
+    X = _filled(frame[numeric])
+    if len(numeric) > 2:
+        return Points(scaling.scaled(X, "auto")[0], numeric)
+
+    def predict_proba(grid: np.ndarray) -> np.ndarray:
+        new = pd.DataFrame(grid, columns=numeric).reindex(columns=frame.columns)
+        chances = pd.DataFrame(model.predict_proba(new), columns=model.classes_)
+        return chances[task.labels.classes].to_numpy()
+
+    return Points(X, numeric, predict_proba if is_complete else None)

@@ -1,0 +1,127 @@
+"""`labelprop classify`: apply a saved model, of a table or of texts, to new rows."""
+
+import argparse
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import inputs, models, options, outputs
+from .messages import flag
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lp.tables import Table
+
+NONE = "none of these"
+_TOP_FOR_TEXTS = 3
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        _classify,
+        "classify",
+        "label new rows or utterances with a saved model",
+        "Print the input as CSV, with predicted_label added. A table's model also adds confidence. "
+        f"A text labeller ranks the labels, and may answer '{NONE}'.",
+    )
+    options.add_input(parser, "a CSV, TSV or xlsx table, or one text a line")
+    add = parser.add_argument
+    add(
+        "-m",
+        "--model",
+        required=True,
+        metavar="FOLDER",
+        help="as label or train saved it; a text labeller may be at an fsspec URL",
+    )
+    options.add_output(parser, "CSV or xlsx")
+    add(
+        "-n",
+        "--top",
+        type=options.positive,
+        metavar="N",
+        help=f"labels to rank (default: {_TOP_FOR_TEXTS} for a text labeller, or else none)",
+    )
+    options.add_column(parser, "--text-column", "the texts")
+    options.add_decimal(parser)
+    add("--encoder", metavar="NAME", help="where a text labeller's encoder is, if it has moved")
+
+
+def _classify(args: argparse.Namespace) -> None:
+    outputs.check_targets(args.file, args.output, workbook=True)
+    file = models.table_model(args.model)
+    for name in options.given(args, ["encoder" if file else "decimal"]):
+        raise ValueError(f"{flag(name)} does not apply to the kind of model in {args.model}")
+    table = _by_table_model(args, file) if file else _by_text_labeller(args)
+    with outputs.writing(args.output) as write:
+        write(outputs.table_bytes(table, args.output))
+
+
+def _by_text_labeller(args: argparse.Namespace) -> Table:
+    from lp import tables
+    from lp.apps.intents import Labeller
+
+    model = Labeller.load(args.model, args.encoder)
+    texts = inputs.read_texts(args)
+    top = min(args.top or _TOP_FOR_TEXTS, len(model.classes_))
+    rows = (
+        [NONE if answer.label is None else str(answer.label), answer.topic or ""]
+        + _ranking_cells(answer.ranking)
+        for answer in model.classify(texts.cells(), top)
+    )
+    names = [*tables.ADDED_BY_TRAINING, *_ranking_names(top)]
+    return tables.with_columns(texts.table, names, *zip(*rows, strict=True))
+
+
+def _by_table_model(args: argparse.Namespace, file: Path) -> Table:
+    import lp
+    from lp import tables
+    from lp.tables.results import confidence_cell
+
+    model = lp.load(file)
+    table, frame = _new_rows(args, model.columns_.read_as)
+    frame = frame.reindex(columns=model.columns_.index)  # the model needs none that it left out
+    classes = list(map(str, model.classes_))
+    top = min(args.top or 0, len(classes))
+    rows = []
+    for chances in model.predict_proba(frame):
+        order = (-chances).argsort(kind="stable")
+        best = classes[order[0]]
+        ranking = _ranking_cells((classes[code], chances[code]) for code in order[:top])
+        rows.append([best, confidence_cell(chances[order[0]], best), *ranking])
+    names = [*tables.ADDED, *_ranking_names(top)]
+    return tables.with_columns(table, names, *zip(*rows, strict=True))
+
+
+def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.DataFrame]:
+    """The model's columns, each read as the model read it: a few rows could not show its kind."""
+    from dataclasses import replace
+
+    from lp.tables import columns, frames
+
+    kinds = kinds[kinds != "left out"]
+    names = list(map(str, kinds.index))
+    is_one_text = list(kinds) == ["text"]
+    if args.text_column and not is_one_text:
+        raise ValueError("--text-column applies only to a model of one column of texts")
+    if is_one_text and (args.text_column or inputs.holds_lines(args)):
+        table, column = inputs.read_texts(args)
+        found = [column]
+    else:
+        had_header = not all(re.fullmatch(r"column_\d+", name) for name in names)
+        table = inputs.read_table(args, names if had_header else (), " " if is_one_text else None)
+        titled = replace(table, header=frames.names(table))
+        found = [columns.find_titled(titled, name) for name in names]
+    numeric = [column for column, kind in zip(found, kinds, strict=True) if kind == "number"]
+    where = dict(zip(kinds.index, found, strict=True))
+    return table, frames.frame(table, where, numeric, args.decimal, "or leave it blank")
+
+
+def _ranking_names(top: int) -> list[str]:
+    return [f"{name}_{rank}" for rank in range(1, top + 1) for name in ("label", "probability")]
+
+
+def _ranking_cells(ranking: Iterable[tuple[object, float]]) -> list[str]:
+    return [cell for label, chance in ranking for cell in (str(label), f"{chance:.4f}")]

@@ -1,0 +1,115 @@
+"""What `labelprop label` is asked to do, and what a method answers."""
+
+import argparse
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lp import tables
+from lp.tables import Labels, Table, rounds
+
+from . import inputs, options
+from .messages import say
+
+
+@dataclass
+class Task:
+    table: Table
+    labels: Labels
+    text_column: int | None
+    added: rounds.Added
+    edits: rounds.Edits
+
+
+@dataclass
+class Points:
+    """The rows as vectors."""
+
+    X: np.ndarray
+    axes: list[str]  # the names of X's columns
+    predict_proba: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+@dataclass
+class Answer:
+    rows: np.ndarray  # the table's rows that have a prediction: a text may have none
+    codes: np.ndarray  # for each of those
+    confidence: np.ndarray
+    points: Callable[[], Points]  # for the plot
+    marks: dict[int, str] = field(default_factory=dict)  # for the review column, by row
+    save: Callable[[], None] = lambda: None
+
+
+def read(args: argparse.Namespace) -> Task:
+    """The table and its labels, with any corrections that were typed over earlier predictions."""
+    text_column = None
+    if args.text_column:
+        table, text_column = inputs.read_text_table(args)
+    else:
+        table = inputs.read_table(args)
+    added = rounds.find_added(table)
+    column = None
+    if args.label_column is None:
+        column = rounds.label_column(table, added)
+        if column is None:
+            column = tables.classes.label_column(table, args.unlabeled or (), added.columns())
+    labels = inputs.read_labels(args, table, text_column, column)
+    if labels.column in added.columns():  # the user wants the predictions as labels, so they stay
+        added = rounds.Added(review=added.review if added.review != labels.column else None)
+
+    edits = rounds.read_edits(table, added, labels)
+    if edits.corrections:
+        rounds.take_corrections(table, labels, edits)
+        taken = rounds.rows_listed(table, edits.corrections)
+        say(f"Corrected predictions are taken as labels: {taken}.")
+    return Task(table, labels, text_column, added, edits)
+
+
+def text_vectors(args: argparse.Namespace, task: Task, column: int) -> tuple[np.ndarray, Points]:
+    """The rows that have a vector, and those vectors."""
+    from lp.apps.text import lsa
+
+    dimensions = args.dimensions or options.TEXT_DIMENSIONS
+    X = lsa(task.table.column(column), dimensions, args.random_state)
+    rows = placed_texts(task, X.any(axis=1))
+    return rows, Points(X[rows], ["text"] * dimensions)
+
+
+def placed_texts(task: Task, has_words: np.ndarray) -> np.ndarray:
+    """The rows whose text shares a word with another."""
+    if not has_words.all():
+        say(
+            f"warning: {(~has_words).sum():,} texts share no word with the others, and get no "
+            f"prediction. The first is in row {task.table.lines[has_words.argmin()]}."
+        )
+    if len(set(task.labels.codes[has_words]) - {-1}) < 2:
+        raise ValueError("fewer than two classes have a text that shares a word with the others")
+    return np.flatnonzero(has_words)
+
+
+def plot(task: Task, answer: Answer, suffix: str) -> bytes:
+    from lp.tables.scaling import extreme_values
+    from lp.viz.regions import labelled_table
+
+    points = answer.points()
+    shown = ~extreme_values(points.X).any(axis=1)
+    if shown.sum() < 2:
+        shown[:] = True
+    if not shown.all():
+        say(f"The plot leaves out {(~shown).sum():,} row(s) that lie far from the others.")
+    figure = labelled_table(
+        points.X[shown],
+        answer.codes[shown],
+        points.predict_proba,
+        task.labels.codes[answer.rows[shown]] >= 0,
+        task.labels.classes,
+        points.axes,
+    )
+    image = io.BytesIO()
+    # Matplotlib warns about each letter that its font lacks.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(image, format=suffix.removeprefix(".").lower(), dpi=150)
+    return image.getvalue()

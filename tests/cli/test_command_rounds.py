@@ -1,0 +1,231 @@
+"""Rounds of `label`, with the edits that people make in a spreadsheet between them."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lp
+
+NEXT = "label this next"
+CHECK = "check this label"
+
+
+def cells(content):
+    return pd.read_csv(io.StringIO(content), dtype=str, keep_default_na=False)
+
+
+@pytest.fixture
+def trees():
+    """Two kinds of tree, with 10 labels each. The label of row 0 is wrong."""
+    generator = np.random.default_rng(0)
+    kinds = np.tile(["oak", "elm"], 50)
+    table = pd.DataFrame(
+        {
+            "id": [f"t{row}" for row in range(100)],
+            "height": (generator.normal(10, 1, 100) + 6 * (kinds == "oak")).round(2),
+            "girth": (generator.normal(3, 0.3, 100) + 2 * (kinds == "oak")).round(2),
+            "label": np.where(np.arange(100) < 20, kinds, ""),
+        }
+    ).astype(str)
+    table.loc[0, "label"] = "elm"
+    return table
+
+
+@pytest.fixture
+def run(labelprop):
+    def run(table, *options):
+        done = labelprop("label", table.to_csv(index=False), *options)
+        assert done.status == 0, done.err
+        return cells(done.out)
+
+    return run
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """What each fit was given: the columns' names, and the suggested rows."""
+    seen = []
+    fit = lp.AutoLabeller.fit
+
+    def watched(self, table, y, suggested=None):
+        seen.append((list(table.columns), list(suggested)))
+        return fit(self, table, y, suggested=suggested)
+
+    monkeypatch.setattr(lp.AutoLabeller, "fit", watched)
+    return seen
+
+
+def other(label):
+    return "elm" if label == "oak" else "oak"
+
+
+def test_review_marks_a_wrong_label_and_rows_to_label(run, trees):
+    first = run(trees, "--review", 6)
+    assert list(first) == [*trees, "predicted_label", "confidence", "review"]
+    assert first.review.isin([NEXT, CHECK]).sum() == (first.review != "").sum() == 6
+    assert first.review[0] == CHECK and float(first.confidence[0]) < 0.7
+    assert (first.label[first.review == NEXT] == "").all()
+    assert first[list(trees)].equals(trees)
+    assert first.predicted_label[:20].equals(trees.label[:20])
+
+
+def test_a_label_that_was_kept_is_not_doubted_again(run, trees):
+    assert run(run(trees, "--review", 6), "--review", 6).review[0] == "doubted earlier"
+
+
+def test_review_of_a_table_with_every_label(run, trees):
+    trees.loc[20:, "label"] = np.tile(["oak", "elm"], 40)
+    first = run(trees, "--review", 3)
+    assert (first.review == CHECK).sum() == 3 and first.review[0] == CHECK
+    assert list(run(first, "--review", 3)) == list(first)
+    assert list(run(run(trees))) == list(first)[:-1]
+
+
+def as_workbook(table):
+    """As a spreadsheet saves it: numbers are numbers, with no trailing zeros."""
+    typed = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    typed.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+SAVED = {
+    "as it was": lambda table: table.to_csv(index=False),
+    "semicolons": lambda table: table.to_csv(index=False, sep=";").replace(".", ","),
+    "workbook": as_workbook,
+    "columns moved": lambda table: table[list(table)[::-1]].to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_edits_and_memory_survive_sorting_deleting_and_saving(labelprop, run, trees, fits, form):
+    first = run(trees, "--review", 6)
+    offered = set(first.id[first.review != ""])
+    first.loc[first.review == NEXT, "label"] = first.predicted_label
+    first.loc[0, "label"] = "oak"
+    *deleted, corrected = first.index[(first.review == "") & (first.label == "")][:6]
+    correction = first.loc[corrected, "predicted_label"] = other(first.predicted_label[corrected])
+    edited = first.drop(deleted).sort_values("confidence")
+
+    done = labelprop("label", SAVED[form](edited))  # with no --review this time
+    second = cells(done.out)
+    assert sorted(second) == sorted(first) and "warning" not in done.err
+    edited.loc[corrected, "label"] = correction
+    assert second.label.tolist() == edited.label.tolist()
+    assert second.predicted_label[second.label != ""].equals(second.label[second.label != ""])
+
+    third = run(second, "--review", 4, "--decimal", "," if form == "semicolons" else ".")
+    assert third.review.isin([NEXT, CHECK]).sum() == 4
+    for columns, suggested in fits[1:]:
+        assert sorted(columns) == ["girth", "height", "id"]
+        assert set(second.id[suggested]) == {*offered, first.id[corrected]}
+
+
+@pytest.mark.parametrize("edit", ["cleared", "deleted", "overwritten"])
+def test_the_marks_are_remembered_without_their_cells(run, trees, fits, edit):
+    first = run(trees, "--review", 6)
+    offered = first.index[first.review != ""].tolist()
+    first.loc[offered, "review"] = "done" if edit == "overwritten" else ""
+    second = run(first.drop(columns="review") if edit == "deleted" else first)
+    assert fits[-1][1] == offered
+    run(second)
+    assert fits[-1][1] == offered
+
+
+def test_notes_in_the_review_column_are_kept(run, trees):
+    first = run(trees, "--review", 6)
+    first.loc[0, "review"] += " - ask Ann"
+    first.loc[5, "review"] = "photo missing"
+    third = run(run(first, "--review", 2))
+    assert third.review[0] == "doubted earlier; - ask Ann"
+    assert third.review[5].endswith("photo missing")
+
+
+@pytest.mark.parametrize(
+    ("row", "typed", "cause"),
+    [
+        (50, {"predicted_label": "wrong!"}, "'wrong!' is not a class"),
+        (50, {"predicted_label": "elm", "label": "oak"}, "Put the right label in both"),
+        (0, {"predicted_label": "oak"}, "Put the right label in both"),
+        (50, {"review": "Oak"}, "move it to column 'label'"),
+    ],
+)
+def test_a_label_in_the_wrong_place_is_refused_by_row(labelprop, run, trees, row, typed, cause):
+    first = run(trees, "--review", 6)
+    first.loc[row, list(typed)] = list(typed.values())
+    done = labelprop("label", first.to_csv(index=False))
+    assert done.status == 1 and f"row {row + 2}," in done.err and cause in done.err
+
+
+def test_a_given_label_wins_over_its_prediction_and_both_are_kept(labelprop, run, trees):
+    first = run(trees, "--review", 2)
+    first.loc[7, "predicted_label"] = "oak"
+    done = labelprop("label", first.to_csv(index=False))
+    second = cells(done.out)
+    assert "row 9 ('oak')" in done.err
+    assert second.predicted_label[7] == "elm" and second.review[7] == "predicted_label was oak"
+
+
+def test_predictions_never_become_labels_by_accident(labelprop, run, trees):
+    first = run(trees)
+    renamed = run(first.replace("oak", "Quercus"))
+    assert (renamed.label != "").sum() == 20 and list(renamed) == list(first)
+    first.loc[20:, "predicted_label"] = sorted(first.predicted_label[20:])
+    done = labelprop("label", first.to_csv(index=False))
+    assert done.status == 1 and "sorted alone" in done.err
+
+
+def test_rounded_confidences_leave_the_old_columns_alone(labelprop, run, trees, fits):
+    first = run(trees)
+    first["confidence"] = first.confidence.astype(float).map("{:.0%}".format)
+    done = labelprop("label", first.to_csv(index=False))
+    assert cells(done.out)[list(first)].equals(first) and "kept as it is" in done.err
+    assert fits[-1][0] == ["id", "height", "girth"]
+
+
+def test_a_users_own_columns_are_kept_and_used(run, trees, fits):
+    trees["confidence"] = np.random.default_rng(0).random(100).round(8).astype(str)
+    trees["review"] = np.resize(["good", "bad", "fair"], 100)
+    first = run(trees, "--review", 4)
+    assert list(first) == [*trees, "predicted_label_2", "confidence_2", "review_2"]
+    second = run(first, "--review", 4)
+    assert list(second) == list(first) and second[list(trees)].equals(trees)
+    assert fits[-1][0] == ["id", "height", "girth", "confidence", "review"]
+
+
+def test_a_column_of_remarks_on_labelled_rows_is_no_feature(run, trees, fits):
+    run(trees.assign(why=trees.label.map({"oak": "acorns", "elm": "bark"})))
+    assert "why" not in fits[-1][0]
+
+
+def test_later_rounds_know_the_label_column(labelprop, run, trees):
+    trees = trees.rename(columns={"label": "kind"})
+    trees["site"] = np.resize(["north", "", "", "", "south", "", ""], 100)
+    assert "--label-column" in labelprop("label", trees.to_csv(index=False)).err
+    first = run(trees, "--label-column", "kind")
+    assert run(first).equals(first)
+
+
+def test_propagation_alone_takes_part_in_rounds(run, trees):
+    first = run(trees)
+    first.loc[50, "predicted_label"] = "elm"
+    second = run(first, "--kernel", "auto")
+    assert second.label[50] == "elm" and list(run(second)) == list(first)
+
+
+@pytest.mark.parametrize("column", ["label", "predicted_label"])
+def test_an_edited_output_is_not_overwritten(labelprop, trees, column):
+    command = ("label", trees.to_csv(index=False), "-o", "round1.csv")
+    assert labelprop(*command).status == labelprop(*command).status == 0
+    first = cells(Path("round1.csv").read_text())
+    first.loc[50, column] = "elm"
+    Path("round1.csv").write_text(edited := first.to_csv(index=False))
+    done = labelprop(*command)
+    assert done.status == 1 and "row 52 ('elm')" in done.err
+    assert labelprop("label", None, "round1.csv", "-o", "round1.csv").status == 1
+    assert Path("round1.csv").read_text() == edited
+
+    assert labelprop("label", None, "round1.csv", "-o", "round2.csv").status == 0
+    assert labelprop("label", None, "round2.csv", "-o", "round1.csv").status == 0

@@ -90,7 +90,7 @@ def _frame(args: argparse.Namespace, task: Task) -> tuple[np.ndarray, pd.DataFra
     if numeric:
         values = _filled(frame[[titles[column] for column in numeric]])
         say(*features.extreme_warnings(table, numeric, values))
-    return rows, frame.iloc[rows].reset_index(drop=True), left_out
+    return rows, frame.iloc[rows], left_out
 
 
 def _why_not(task: Task, column: int) -> str | None:
@@ -120,6 +120,9 @@ def _describe_columns(found: pd.DataFrame, left_out: list[str]) -> None:
     ]
     if unused or left_out:
         say(f"Not used: {listed(unused + left_out, 12)}.")
+    for name, note in found.note[found.read_as == "date"].items():
+        for doubt in note.split("; ")[1:]:  # the order of day and month, and unreadable cells
+            say(f"Dates in column {name!r} {doubt}.")
     for name in found.index[found.gives_label_away]:
         say(
             f"warning: column {name!r} gives the label away. If that is not meant, name the other "
@@ -171,7 +174,7 @@ def _points(
         return Points(scaling.scaled(X, "auto")[0], numeric)
 
     def predict_proba(grid: np.ndarray) -> np.ndarray:
-        new = pd.DataFrame(grid, columns=numeric).reindex(columns=frame.columns)
+        new = pd.DataFrame(grid, columns=numeric)
         chances = pd.DataFrame(model.predict_proba(new), columns=model.classes_)
         return chances[task.labels.classes].to_numpy()
 

@@ -82,7 +82,6 @@ def _by_table_model(args: argparse.Namespace, file: Path) -> Table:
 
     model = lp.load(file)
     table, frame = _new_rows(args, model.columns_.read_as)
-    frame = frame.reindex(columns=model.columns_.index)  # the model needs none that it left out
     classes = list(map(str, model.classes_))
     top = min(args.top or 0, len(classes))
     rows = []

@@ -37,7 +37,8 @@ def table(task: Task, answer: Answer, *, checked: bool) -> Table:
     review = _review_cells(task, answer, predicted)
     if added.review is not None:
         return _replaced(result, {added.review: review})
-    if answer.marks or task.edits.chosen_rows():
+    was_reviewed = set(task.edits.history.values()) - {rounds.CORRECTED}
+    if answer.marks or was_reviewed or task.edits.notes:
         return tables.with_columns(result, [results.REVIEW], review)
     return result
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from .cells import Table, fold
@@ -64,9 +63,9 @@ def frame(
 ) -> pd.DataFrame:
     """The columns under these names. A bad cell in a `numeric` one is an error, with `advice`."""
     numbers = numbers_in(_with_blanks(table, numeric), numeric, decimal, advice, blanks=True)
-    values: dict[int, np.ndarray | pd.Series] = dict(zip(numeric, numbers.T, strict=True))
+    values = dict(zip(numeric, map(pd.Series, numbers.T), strict=True))
     for column in set(columns.values()) - set(numeric):
-        values[column] = pd.Series(
-            [cell.strip() or None for cell in table.column(column)], None, "str"
-        )
-    return pd.DataFrame({name: values[column] for name, column in columns.items()})
+        cells = [cell.strip() or None for cell in table.column(column)]
+        values[column] = pd.Series(cells, dtype="str")
+    found = pd.DataFrame({name: values[column] for name, column in columns.items()})
+    return found.set_axis(table.lines)  # so that an error about a cell names the file's row

@@ -11,8 +11,7 @@ from . import options
 from .messages import say
 from .task import Answer, Points, Task, text_vectors
 
-_OPTIONS = (*options.PURE_METHOD, *options.PURE_SETTINGS, "random_state", "n_jobs")
-_NOT_PARAMETERS = ("spreading", "scale")
+_PARAMETERS = {*options.PURE_METHOD, *options.PURE_SETTINGS} - {"spreading", "scale"}
 
 
 def label(args: argparse.Namespace, task: Task) -> Answer:
@@ -25,7 +24,7 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
         rows, points = text_vectors(args, task, task.text_column)
 
     model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
-    model.set_params(**options.given(args, set(_OPTIONS) - set(_NOT_PARAMETERS)))
+    model.set_params(**options.given(args, [*_PARAMETERS, "random_state", "n_jobs"]))
     if args.class_prior == "none":
         model.set_params(class_prior=None)
     # The estimator's warning is replaced by the one below, which names a row of the file.

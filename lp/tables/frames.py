@@ -65,7 +65,16 @@ def frame(
     numbers = numbers_in(_with_blanks(table, numeric), numeric, decimal, advice, blanks=True)
     values = dict(zip(numeric, map(pd.Series, numbers.T), strict=True))
     for column in set(columns.values()) - set(numeric):
-        cells = [cell.strip() or None for cell in table.column(column)]
-        values[column] = pd.Series(cells, dtype="str")
+        values[column] = pd.Series(_in_one_spelling(table.column(column)), dtype="str")
     found = pd.DataFrame({name: values[column] for name, column in columns.items()})
     return found.set_axis(table.lines)  # so that an error about a cell names the file's row
+
+
+def _in_one_spelling(cells: list[str]) -> list[str | None]:
+    """Male and MALE become the commoner of the two. In short codes, such as Aa, case counts."""
+    commonest: dict[str, str] = {}
+    spelling = {}
+    for cell, _ in Counter(cells).most_common():
+        text = cell.strip()
+        spelling[cell] = commonest.setdefault(fold(text) if len(text) > 2 else text, text) or None
+    return [spelling[cell] for cell in cells]

@@ -75,6 +75,13 @@ def test_which_columns_are_numbers(cells, numeric):
     assert frames.number_columns(table, [0]) == [0] * numeric
 
 
+def test_a_category_has_one_spelling():
+    cells = ["male", "MALE ", "male", "Aa", "AA", " "]
+    table = tables.Table(["x"], [[cell] for cell in cells], [*range(6)], True, ",")
+    found = frames.frame(table, {"x": 0}, [], None, "").x
+    assert found.fillna("blank").tolist() == ["male", "male", "male", "Aa", "AA", "blank"]
+
+
 @pytest.mark.parametrize("separator", ",;\t")
 def test_numbers_within_texts_do_not_choose_the_separator(separator):
     rows = [["note", "size", "label"], *[["box of 12 by 30 cm", "big", "a"]] * 5]

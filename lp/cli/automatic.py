@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lp import AutoLabeller
-from lp.tables import columns, features, frames, results, rounds, scaling
+from lp.tables import columns, features, frames, results, scaling
 from lp.tables.cells import TableError, listed
 
 from . import models
@@ -32,7 +32,7 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
     rows, frame, left_out = _frame(args, task)
     names = np.array([*task.labels.classes, None], object)  # the code -1 picks None
     given = task.labels.codes[rows]
-    chosen = np.flatnonzero(np.isin(rows, task.edits.chosen_rows()))
+    chosen = np.flatnonzero(np.isin(rows, list(task.edits.chosen_rows())))
     model = AutoLabeller(unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
     model.fit(frame, names[given], suggested=chosen)
     if args.dimensions is None:
@@ -134,11 +134,11 @@ def _mark(task: Task, model: AutoLabeller, answer: Answer, count: int) -> None:
     """Doubtful labels take up to half of the marks, or more if too few rows are left to label."""
     given = task.labels.codes[answer.rows] >= 0
     unlabelled = int((~given).sum())
-    history = task.edits.history
+    settled = task.edits.history[results.DOUBTED] | task.edits.history[results.CORRECTED]
     suspects = [
         place
         for place in model.suspects(int(given.sum())).tolist()
-        if history.get(int(answer.rows[place])) != rounds.DOUBTED  # the user has kept those
+        if answer.rows[place] not in settled
     ]
     doubtful = int((model.label_doubt_[suspects] >= _WORTH_CHECKING).sum())
     to_check = suspects[: max(min(doubtful, count // 2), count - unlabelled)]

@@ -112,7 +112,7 @@ def _label(args: argparse.Namespace) -> None:
         from . import automatic
 
         answer = automatic.label(args, asked)
-    table = labelled.table(asked, answer, checked=not asking or bool(asked.added.columns()))
+    table = labelled.table(asked, answer, checksums=not asking or bool(asked.added.columns()))
     content = outputs.table_bytes(table, args.output)
 
     with ExitStack() as drafts:  # no file is replaced until all are ready

@@ -4,15 +4,16 @@ import argparse
 from dataclasses import replace
 
 from lp import tables
-from lp.tables import Table, TableError, results, rounds
+from lp.tables import Table, TableError, results
+from lp.tables.edits import joined, rows_listed, typed_only_in
 from lp.tables.spellings import label_key
 
 from .messages import say
 from .task import Answer, Task
 
 
-def table(task: Task, answer: Answer, *, checked: bool) -> Table:
-    """The last round's columns are replaced where they stand. `checked` adds the checksums."""
+def table(task: Task, answer: Answer, *, checksums: bool) -> Table:
+    """The last round's columns are replaced where they stand."""
     # A row with no prediction keeps any label that it was given.
     given = task.labels.codes
     codes = given.copy()
@@ -20,12 +21,13 @@ def table(task: Task, answer: Answer, *, checked: bool) -> Table:
     confidence = (given >= 0).astype(float)
     confidence[answer.rows] = answer.confidence
     predicted = [task.labels.classes[code] if code >= 0 else "" for code in codes.tolist()]
-    shown = list(map("{:.4f}".format, confidence))
-    if checked:
-        is_as_given = (codes == given) & (confidence == 1)
-        for row in (~is_as_given & (confidence > 0)).nonzero()[0].tolist():
-            shown[row] = results.confidence_cell(confidence[row], predicted[row])
-        for row, mark in answer.marks.items():
+    shown = list(map("{:.4f}".format, confidence.tolist()))
+    if checksums:
+        is_predicted = (codes >= 0) & ((codes != given) | (confidence < 1))
+        marks = dict.fromkeys(is_predicted.nonzero()[0].tolist(), "") | answer.marks
+        for row, mark in marks.items():
+            if mark == results.CHECK_LABEL and row in task.edits.history[results.SUGGESTED]:
+                mark = results.CHECK_SUGGESTED
             shown[row] = results.confidence_cell(confidence[row], predicted[row], mark)
 
     added = task.added
@@ -37,7 +39,7 @@ def table(task: Task, answer: Answer, *, checked: bool) -> Table:
     review = _review_cells(task, answer, predicted)
     if added.review is not None:
         return _replaced(result, {added.review: review})
-    was_reviewed = set(task.edits.history.values()) - {rounds.CORRECTED}
+    was_reviewed = task.edits.history[results.SUGGESTED] or task.edits.history[results.DOUBTED]
     if answer.marks or was_reviewed or task.edits.notes:
         return tables.with_columns(result, [results.REVIEW], review)
     return result
@@ -70,14 +72,19 @@ def _review_cells(task: Task, answer: Answer, predicted: list[str]) -> list[str]
     if displaced:
         say(
             f"warning: {tables.ADDED[0]} was not taken as a label, and is replaced, in "
-            f"{rounds.rows_listed(task.table, displaced)}. If you typed it there, type it in "
+            f"{rows_listed(task.table, displaced)}. If you typed it there, type it in "
             f"column {task.table.name(task.labels.column)} instead."
         )
-    marks = edits.history | answer.marks
     cells = [""] * len(predicted)
-    for row in marks.keys() | edits.notes.keys() | displaced.keys():
-        old = f"{tables.ADDED[0]} was {displaced[row]}" if row in displaced else ""
-        cells[row] = rounds.joined(marks.get(row, ""), edits.notes.get(row, ""), old)
+    for mark in (results.SUGGESTED, results.CORRECTED, results.DOUBTED):
+        for row in edits.history[mark]:
+            cells[row] = joined(cells[row], mark)
+    for row, mark in answer.marks.items():
+        cells[row] = mark
+    for row, note in edits.notes.items():
+        cells[row] = joined(cells[row], note)
+    for row, typed in displaced.items():
+        cells[row] = joined(cells[row], f"{tables.ADDED[0]} was {typed}")
     return cells
 
 
@@ -90,10 +97,10 @@ def refuse_losing_edits(args: argparse.Namespace, task: Task) -> None:
     except TableError, PermissionError:
         return
     name = task.table.header[task.labels.column]
-    lost = rounds.typed_only_in(old, task.table, name)
+    lost = typed_only_in(old, task.table, name)
     if lost:
         raise TableError(
             f"{args.output} has labels that were typed into it and are not in the input, in "
-            f"{rounds.rows_listed(old, lost)}. Give it as the input, or choose another -o, or "
+            f"{rows_listed(old, lost)}. Give it as the input, or choose another -o, or "
             "delete it."
         )

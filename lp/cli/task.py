@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lp import tables
-from lp.tables import Labels, Table, rounds
+from lp.tables import Labels, Table, rounds, writing
+from lp.tables.edits import Edits, read_edits, rows_listed, take_corrections
 
 from . import inputs, options
 from .messages import say
@@ -21,7 +22,7 @@ class Task:
     labels: Labels
     text_column: int | None
     added: rounds.Added
-    edits: rounds.Edits
+    edits: Edits
 
 
 @dataclass
@@ -51,6 +52,8 @@ def read(args: argparse.Namespace) -> Task:
     else:
         table = inputs.read_table(args)
     added = rounds.find_added(table)
+    if added.columns():
+        writing.remove_apostrophes(table)
     column = None
     if args.label_column is None:
         column = rounds.label_column(table, added)
@@ -60,10 +63,10 @@ def read(args: argparse.Namespace) -> Task:
     if labels.column in added.columns():  # the user wants the predictions as labels, so they stay
         added = rounds.Added(review=added.review if added.review != labels.column else None)
 
-    edits = rounds.read_edits(table, added, labels)
+    edits = read_edits(table, added, labels)
     if edits.corrections:
-        rounds.take_corrections(table, labels, edits)
-        taken = rounds.rows_listed(table, edits.corrections)
+        take_corrections(table, labels, edits)
+        taken = rows_listed(table, edits.corrections)
         say(f"Corrected predictions are taken as labels: {taken}.")
     return Task(table, labels, text_column, added, edits)
 

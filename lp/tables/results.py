@@ -19,6 +19,12 @@ ADDED_BY_TRAINING = ("predicted_label", "new_topic")
 REVIEW = "review"
 LABEL_NEXT = "label this next"
 CHECK_LABEL = "check this label"
+SUGGESTED = "suggested earlier"
+CORRECTED = "corrected earlier"
+DOUBTED = "doubted earlier"
+MARK_PATTERN = re.compile("|".join([LABEL_NEXT, CHECK_LABEL, SUGGESTED, CORRECTED, DOUBTED]), re.I)
+CHECK_SUGGESTED = f"{CHECK_LABEL}; {SUGGESTED}"  # its cell shows only the first part
+RECORDED_MARKS = ("", LABEL_NEXT, CHECK_LABEL, CHECK_SUGGESTED)  # those that a checksum may hold
 _BESIDE_PREDICTION = r"confidence|new_topic|(label|probability)_\d+"
 _MOST_MARKS = 3  # values of a label column that are never predicted, such as a blank or -1
 
@@ -28,6 +34,11 @@ def checksum(label: str, mark: str = "") -> int:
     """From 1 to 9999. It is the same after a spreadsheet has turned 007 into 7."""
     key = label_key(label.lstrip("'"))  # the apostrophe that keeps a formula from running
     return 1 + zlib.crc32(f"{key}\n{mark}".encode()) % 9999
+
+
+def recorded_mark(label: str, found: int) -> str | None:
+    """The mark that the row had, if the checksum `found` is of this label, or else None."""
+    return next((mark for mark in RECORDED_MARKS if checksum(label, mark) == found), None)
 
 
 def confidence_cell(confidence: float, label: str, mark: str = "") -> str:

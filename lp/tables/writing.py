@@ -29,6 +29,13 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if risky and not is_number(cell) else cell
 
 
+def remove_apostrophes(table: Table) -> None:
+    """Undo `to_csv`'s, so that the class +ve is the same in an old row as in a newly typed one."""
+    for cells in (table.header, *table.rows):
+        if "'" in "".join(cells):
+            cells[:] = [cell[1:] if _as_text(cell[1:]) == cell != "" else cell for cell in cells]
+
+
 def to_csv(rows: Iterable[Iterable[str]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)

@@ -97,7 +97,10 @@ def _why_not(task: Task, column: int) -> str | None:
     """The model cannot tell these from features, because it is not told how the file was made."""
     if results.is_result(task.table, column):
         return "an earlier result"
-    is_filled = np.array([bool(cell.strip()) for cell in task.table.column(column)])
+    cells = task.table.column(column)
+    if all(cells):
+        return None
+    is_filled = np.array([bool(cell.strip()) for cell in cells])
     given = task.labels.codes >= 0
     if not given.all() and 10 * is_filled[~given].mean() < is_filled[given].mean():
         return "blank in nearly all rows with no label"

@@ -19,7 +19,7 @@ from .results import (
     recorded_mark,
 )
 from .rounds import Added, find_added
-from .spellings import MARKERS, column_keys, label_key
+from .spellings import MARKERS, label_key
 
 _REMEMBERED_AS = {LABEL_NEXT: SUGGESTED, CHECK_LABEL: DOUBTED}
 _MOST_CORRECTED = 0.25  # of the rows, and at least the number below
@@ -67,7 +67,8 @@ def _read_predictions(
         found = checksum_in(shown)
         own_mark = recorded_mark(typed, found)
         # The mark is remembered even if the user has cleared the review cell.
-        edits.remember(row, marks.get(found, "") if own_mark is None else own_mark)
+        if mark := marks.get(found) if own_mark is None else own_mark:
+            edits.remember(row, mark)
         if own_mark is not None:
             continue
         if shown and not is_number(shown):
@@ -145,13 +146,16 @@ def typed_only_in(old: Table, new: Table, label_title: str) -> dict[int, str]:
     own = [title for column, title in enumerate(old.header) if column not in added.columns()]
     shared = [title for title in own if title in new.header and title != label_title]
 
-    def identities(table: Table, labels: list[str]) -> list[tuple[str, ...]]:
-        columns = [table.column(table.header.index(title)) for title in shared]
-        return list(zip(*map(column_keys, [*columns, labels]), strict=True))
+    def identities(table: Table, labels: dict[int, str]) -> dict[int, tuple[str, ...]]:
+        columns = list(map(table.header.index, shared))
+        return {
+            row: tuple(map(label_key, [label, *(table.rows[row][column] for column in columns)]))
+            for row, label in labels.items()
+        }
 
-    kept = set(identities(new, new.column(new.header.index(label_title))))
-    found = identities(old, [typed.get(row, "") for row in range(len(old.rows))])
-    return {row: cell for row, cell in typed.items() if found[row] not in kept}
+    given = _without_gaps(dict(enumerate(new.column(new.header.index(label_title)))))
+    kept = set(identities(new, given).values())
+    return {row: typed[row] for row, found in identities(old, typed).items() if found not in kept}
 
 
 def _typed_labels(table: Table, label: int, predicted: int, confidence: int) -> dict[int, str]:
@@ -164,7 +168,11 @@ def _typed_labels(table: Table, label: int, predicted: int, confidence: int) -> 
             typed[row] = cells[predicted]
         elif mark in ("", LABEL_NEXT) or label_key(cells[label]) != label_key(cells[predicted]):
             typed[row] = cells[label]
-    return {row: cell for row, cell in typed.items() if label_key(cell) not in _NO_LABEL}
+    return _without_gaps(typed)
+
+
+def _without_gaps(labels: dict[int, str]) -> dict[int, str]:
+    return {row: cell for row, cell in labels.items() if cell and label_key(cell) not in _NO_LABEL}
 
 
 def joined(*parts: str) -> str:

@@ -2,16 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 
 import pandas as pd
 
 from .cells import Table, fold
-from .columns import are_padded_codes, is_text, some_cells
-from .numbers import is_number, numbers_in
-from .spellings import MARKERS
+from .columns import are_padded_codes, some_cells
+from .numbers import is_missing, is_number, numbers_in
 
-_MISSING = {"", *MARKERS} - {"inf"}  # among numbers
 _FEW_TYPOS = 2
 _MOST_TYPOS = 0.05  # as a share of the cells
 _MOST_LEVELS = 20  # of a scale such as 0, 1, 2, 3+
@@ -29,15 +26,14 @@ def names(table: Table) -> list[str]:
 
 def number_columns(table: Table, columns: Collection[int]) -> list[int]:
     """The columns that hold numbers, apart from missing values and a few typing errors."""
-    table = _with_blanks(table, columns)
-    return [column for column in columns if _holds_numbers(table, column)]
+    return [column for column in columns if _are_numbers(some_cells(table, column))]
 
 
-def _holds_numbers(table: Table, column: int) -> bool:
-    cells = some_cells(table, column)
-    if not cells or is_text(table, column) or are_padded_codes(cells):
-        return False
+def _are_numbers(cells: list[str]) -> bool:
+    cells = [cell for cell in cells if not is_missing(cell)]
     words = [cell for cell in cells if not is_number(cell)]
+    if not cells or 2 * len(words) > len(cells) or are_padded_codes(cells):
+        return False
     if len(words) <= max(_FEW_TYPOS, _MOST_TYPOS * len(cells)):
         return True
     is_scale = len(set(cells)) <= _MOST_LEVELS
@@ -45,24 +41,11 @@ def _holds_numbers(table: Table, column: int) -> bool:
     return not (is_scale or are_codes)
 
 
-def _with_blanks(table: Table, columns: Collection[int]) -> Table:
-    """The table with a blank for each mark of a missing value, such as ? or NA."""
-    rows = [list(row) for row in table.rows]
-    for column in columns:
-        cells = table.column(column)
-        marks = {cell for cell in set(cells) if len(cell) < 16 and fold(cell) in _MISSING}
-        if marks - {""}:
-            for row in rows:
-                if row[column] in marks:
-                    row[column] = ""
-    return replace(table, rows=rows)
-
-
 def frame(
     table: Table, columns: dict[str, int], numeric: list[int], decimal: str | None, advice: str
 ) -> pd.DataFrame:
     """The columns under these names. A bad cell in a `numeric` one is an error, with `advice`."""
-    numbers = numbers_in(_with_blanks(table, numeric), numeric, decimal, advice, blanks=True)
+    numbers = numbers_in(table, numeric, decimal, advice, blanks=True)
     values = dict(zip(numeric, map(pd.Series, numbers.T), strict=True))
     for column in set(columns.values()) - set(numeric):
         values[column] = pd.Series(_in_one_spelling(table.column(column)), dtype="str")

@@ -7,7 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from .cells import Table
+from .cells import Table, fold
+from .spellings import MARKERS
+
+_MISSING = {"", *MARKERS} - {"inf"}
+_PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -45,8 +49,15 @@ def is_number(cell: str) -> bool:
     return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
 
 
+def is_missing(cell: str) -> bool:
+    """Whether the cell stands for no number: a blank, or a mark such as ? or NA."""
+    return fold(cell) in _MISSING
+
+
 def value_of(cell: str) -> float:
     """The value of a cell whose decimal mark is not known yet."""
+    if _PLAIN.fullmatch(cell):
+        return float(cell)
     value = parse(cell, ".")
     return parse(cell, ",") if math.isnan(value) else value
 
@@ -101,15 +112,17 @@ def _require_one_reading(table: Table, column: int) -> None:
 def numbers_in(
     table: Table, columns: list[int], decimal: str | None, advice: str, *, blanks: bool = False
 ) -> np.ndarray:
-    """The columns as a matrix. A bad cell's error ends with `advice`. `blanks` allows NaN."""
+    """The columns as a matrix. A bad cell's error ends with `advice`. `blanks` allows gaps."""
     X = np.empty((len(table.rows), len(columns)))
     marks = decimal_marks(table, columns, decimal)
     for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
         cells = table.column(column)
+        if blanks:  # most cells end in a digit, which is quick to see
+            cells = [cell if cell[-1:].isdigit() or not is_missing(cell) else "" for cell in cells]
         X[:, place] = parse_column(cells, mark)
         bad = np.isnan(X[:, place])
         if blanks:
-            bad[bad] = [bool(cells[row].strip()) for row in np.flatnonzero(bad)]
+            bad[bad] = [bool(cells[row]) for row in np.flatnonzero(bad)]
         if bad.any():
             row = int(bad.argmax())
             problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."

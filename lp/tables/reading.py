@@ -8,7 +8,7 @@ from itertools import chain
 from typing import IO, NamedTuple
 
 from . import headers, splitting, workbook
-from .cells import Row, Table, TableError, extent, filled, fold
+from .cells import Row, Table, TableError, extent, fold
 from .columns import LABEL_NAMES
 from .headers import Start
 from .numbers import is_number
@@ -108,7 +108,7 @@ def lines(block: Block) -> Table:
 
 def is_gap(cells: list[str]) -> bool:
     """Whether the row is blank, or a Markdown fence."""
-    return not filled(cells) or bool(_FENCE.fullmatch(cells[0]))
+    return not any(map(str.strip, cells)) or bool(_FENCE.fullmatch(cells[0]))
 
 
 def _without_gaps(rows: list[Row], *, keep_quoted_blanks: bool = False) -> list[Row]:

@@ -38,7 +38,10 @@ def checksum(label: str, mark: str = "") -> int:
 
 def recorded_mark(label: str, found: int) -> str | None:
     """The mark that the row had, if the checksum `found` is of this label, or else None."""
-    return next((mark for mark in RECORDED_MARKS if checksum(label, mark) == found), None)
+    for mark in RECORDED_MARKS:
+        if checksum(label, mark) == found:
+            return mark
+    return None
 
 
 def confidence_cell(confidence: float, label: str, mark: str = "") -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d{1,20})?", re.ASCII)
 _MAY_BE_THOUSANDS = re.compile(r"-?(\d+|[1-9]\d{0,2}[.,]\d{3})")
 _UNFIT_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_MAY_RUN = re.compile(r"\0\s*(?:[=+@]|-(?![0-9]+\.?[0-9]*\0))")  # among cells joined by NUL
 _LONGEST_CELL = 32_767
 _MOST_ROWS = 1_048_575  # below the header
 _MOST_COLUMNS = 16_384
@@ -33,12 +34,17 @@ def remove_apostrophes(table: Table) -> None:
     """Undo `to_csv`'s, so that the class +ve is the same in an old row as in a newly typed one."""
     for cells in (table.header, *table.rows):
         if "'" in "".join(cells):
-            cells[:] = [cell[1:] if _as_text(cell[1:]) == cell != "" else cell for cell in cells]
+            cells[:] = [cell[1:] if _as_text(cell[1:]) == cell else cell for cell in cells]
 
 
-def to_csv(rows: Iterable[Iterable[str]]) -> bytes:
+def _as_texts(cells: Sequence[str]) -> Iterable[str]:
+    """One search passes most rows, far sooner than a look at each cell."""
+    return map(_as_text, cells) if _MAY_RUN.search("\0".join(["", *cells, ""])) else cells
+
+
+def to_csv(rows: Iterable[Sequence[str]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_as_texts, rows))
     return text.getvalue().encode()
 
 

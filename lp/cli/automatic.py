@@ -17,7 +17,7 @@ from .outputs import naming_failure
 from .task import Answer, Points, Task, placed_texts, text_vectors
 
 _ADVICE = "or choose other columns with --features"
-_WORTH_CHECKING = 0.3  # the chance that a label is wrong
+_WORTH_CHECKING = 0.75  # the doubt at which the other rows are three to one against a label
 _LEAST_SHOWN = 0.005  # of a method's share
 _KINDS = {
     "number": "Numbers",
@@ -128,8 +128,8 @@ def _describe_columns(found: pd.DataFrame, left_out: list[str]) -> None:
             say(f"Dates in column {name!r} {doubt}.")
     for name in found.index[found.gives_label_away]:
         say(
-            f"warning: column {name!r} gives the label away. If that is not meant, name the other "
-            "columns with --features."
+            f"warning: column {name!r} gives the label away. If that is not meant, delete it, or "
+            "name the other columns with --features."
         )
 
 

@@ -106,7 +106,7 @@ def test_label_by_text(labelprop, separator, options):
     [
         ("embed", [], "--text-column"),
         ("embed", ["--text-column", "nope"], "no column 'nope', only 'id', 'words'"),
-        ("label", [], "--text-column"),
+        ("label", ["--kernel", "auto"], "--text-column"),
         ("label", ["--text-column", "label"], "holds the texts"),
     ],
 )

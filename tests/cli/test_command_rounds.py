@@ -102,7 +102,7 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_edits_and_memory_survive_sorting_deleting_and_saving(labelprop, run, trees, fits, form):
     first = run(trees, "--review", 6)
-    offered = set(first.id[first.review != ""])
+    offered = set(first.id[first.review == NEXT])
     first.loc[first.review == NEXT, "label"] = first.predicted_label
     first.loc[0, "label"] = "oak"
     *deleted, corrected = first.index[(first.review == "") & (first.label == "")][:6]
@@ -126,12 +126,39 @@ def test_edits_and_memory_survive_sorting_deleting_and_saving(labelprop, run, tr
 @pytest.mark.parametrize("edit", ["cleared", "deleted", "overwritten"])
 def test_the_marks_are_remembered_without_their_cells(run, trees, fits, edit):
     first = run(trees, "--review", 6)
-    offered = first.index[first.review != ""].tolist()
+    offered = first.index[first.review == NEXT].tolist()
     first.loc[offered, "review"] = "done" if edit == "overwritten" else ""
     second = run(first.drop(columns="review") if edit == "deleted" else first)
     assert fits[-1][1] == offered
     run(second)
     assert fits[-1][1] == offered
+
+
+def test_a_suggested_label_is_remembered_after_it_was_doubted(run, trees, fits):
+    first = run(trees, "--review", 2)
+    row = first.index[first.review == NEXT][0]
+    first.loc[row, "label"] = other(first.predicted_label[row])
+    second = run(first, "--review", 6)
+    assert second.review[row] == CHECK
+    assert run(second).review[row] == "suggested earlier; doubted earlier"
+    assert row in fits[-1][1] and 0 not in fits[-1][1]
+
+
+def test_a_class_that_looks_like_a_formula_stays_one_class(labelprop, run, trees):
+    first = run(trees.replace({"oak": "+ve", "elm": "-ve"}))
+    assert first.label[2] == "'+ve"
+    first.loc[50, "label"] = first.loc[51, "predicted_label"] = "+ve"
+    second = run(first)
+    assert set(second.label) == {"'+ve", "'-ve", ""} and second.label[51] == "'+ve"
+
+
+def test_a_label_typed_where_there_was_no_prediction_is_taken(run):
+    texts = ["lost card", "new login", "lost my card", "my login", ""]
+    table = pd.DataFrame({"id": range(5), "text": texts, "label": ["a", "b", "", "", ""]})
+    first = run(table, "--text-column", "text")
+    assert first.predicted_label[4] == ""
+    first.loc[4, "predicted_label"] = "b"
+    assert run(first, "--text-column", "text").label[4] == "b"
 
 
 def test_notes_in_the_review_column_are_kept(run, trees):

@@ -62,6 +62,8 @@ def read(args: argparse.Namespace) -> Task:
     labels = inputs.read_labels(args, table, text_column, column)
     if labels.column in added.columns():  # the user wants the predictions as labels, so they stay
         added = rounds.Added(review=added.review if added.review != labels.column else None)
+    elif added.predicted is None:
+        rounds.restore_predictions(table, added, labels.classes)
 
     edits = read_edits(table, added, labels)
     if edits.corrections:

@@ -12,10 +12,9 @@ from .results import (
     DOUBTED,
     LABEL_NEXT,
     MARK_PATTERN,
-    RECORDED_MARKS,
     SUGGESTED,
-    checksum,
     checksum_in,
+    marks_by_checksum,
     recorded_mark,
 )
 from .rounds import Added, find_added
@@ -60,7 +59,7 @@ def read_edits(table: Table, added: Added, labels: Labels) -> Edits:
 def _read_predictions(
     table: Table, predicted: int, confidence: int, labels: Labels, edits: Edits
 ) -> None:
-    marks = _marks_by_checksum({*labels.classes, *table.column(predicted)})
+    marks = marks_by_checksum({*labels.classes, *table.column(predicted)})
     for row, cells in enumerate(table.rows):
         typed = cells[predicted].strip()
         shown = cells[confidence].strip()
@@ -80,10 +79,6 @@ def _read_predictions(
             edits.corrections[row] = typed
         else:  # a given label, a row that the user added, or a renamed class
             edits.unverified[row] = typed
-
-
-def _marks_by_checksum(classes: set[str]) -> dict[int, str]:
-    return {checksum(name, mark): mark for name in sorted(classes) for mark in RECORDED_MARKS}
 
 
 def _check_corrections(table: Table, predicted: int, labels: Labels, edits: Edits) -> None:
@@ -159,7 +154,7 @@ def typed_only_in(old: Table, new: Table, label_title: str) -> dict[int, str]:
 
 
 def _typed_labels(table: Table, label: int, predicted: int, confidence: int) -> dict[int, str]:
-    written = _marks_by_checksum(set(table.column(predicted)))
+    written = marks_by_checksum(set(table.column(predicted)))
     typed = {}
     for row, cells in enumerate(table.rows):
         found = checksum_in(cells[confidence])

@@ -7,6 +7,7 @@ label, and of the row's mark in the review column. A label that no longer fits w
 
 import re
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 
 from .cells import Table, fold
@@ -42,6 +43,11 @@ def recorded_mark(label: str, found: int) -> str | None:
         if checksum(label, mark) == found:
             return mark
     return None
+
+
+def marks_by_checksum(classes: Iterable[str]) -> dict[int, str]:
+    """Every checksum that a row with one of these classes may have."""
+    return {checksum(name, mark): mark for name in sorted(classes) for mark in RECORDED_MARKS}
 
 
 def confidence_cell(confidence: float, label: str, mark: str = "") -> str:

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from .cells import Table, fold
+from .cells import Table, filled, fold
 from .numbers import value_of
-from .results import ADDED, MARK_PATTERN, REVIEW, checksum_in, recorded_mark
+from .results import ADDED, MARK_PATTERN, REVIEW, checksum_in, marks_by_checksum, recorded_mark
 from .spellings import column_keys, label_key
 
 _LEAST_MATCHING = 0.1  # of the checksums. By chance, 4 in 10,000 match
@@ -50,8 +50,26 @@ def _have_checksums(predictions: list[str], confidences: list[str]) -> bool:
         if label.strip() and confidence.strip() and value_of(confidence) != 1
     ]
     if not marks:  # every row had a label
-        return "1.0000" in confidences
+        return "1.0000" in confidences and any(predictions)
     return len(marks) - marks.count(None) > _LEAST_MATCHING * len(marks)
+
+
+def restore_predictions(table: Table, added: Added, classes: list[str]) -> None:
+    """If the user has deleted or emptied the predictions, their confidences are still ours."""
+    written = marks_by_checksum(classes)
+    for confidence in _named(table, ADDED[1]):
+        suffix = fold(table.header[confidence]).removeprefix(ADDED[1])
+        predicted = _named(table, ADDED[0], suffix)
+        if any(filled(table.column(column)) for column in predicted):
+            continue
+        found = [checksum_in(cell) for cell in table.column(confidence) if value_of(cell) != 1]
+        if 2 * sum(number in written for number in found) <= len(found):
+            continue
+        added.confidence = confidence
+        added.predicted = predicted[0] if predicted else len(table.header)
+        if not predicted:
+            table.header = [*table.header, ADDED[0] + suffix]
+            table.rows = [[*row, ""] for row in table.rows]
 
 
 def label_column(table: Table, added: Added) -> int | None:

@@ -204,6 +204,15 @@ def test_predictions_never_become_labels_by_accident(labelprop, run, trees):
     assert done.status == 1 and "sorted alone" in done.err
 
 
+@pytest.mark.parametrize("edit", ["emptied", "deleted"])
+def test_confidences_without_their_predictions_are_replaced(run, trees, fits, edit):
+    first = run(trees)
+    edited = first.assign(predicted_label="")
+    second = run(edited.drop(columns="predicted_label") if edit == "deleted" else edited)
+    assert second.sort_index(axis=1).equals(first.sort_index(axis=1))
+    assert fits[-1][0] == ["id", "height", "girth"]
+
+
 def test_rounded_confidences_leave_the_old_columns_alone(labelprop, run, trees, fits):
     first = run(trees)
     first["confidence"] = first.confidence.astype(float).map("{:.0%}".format)

@@ -1,16 +1,26 @@
 """Labelling texts from their vectors, as `labelprop label --text-column` does."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lp.runtime.options import threads_for
+from lp.runtime.options import positive_integer, threads_for
+from lp.trust.accuracy import Accuracy, estimate_accuracy
+from lp.trust.evidence import Evidence
+from lp.trust.next_rows import next_rows
 
-from .intents.learning import learn
+from .intents.learning import Classifier, learn
+
+_FOLDS = 3
 
 
 class TextLabeller:
     """Propagation combined with logistic regression: propagation alone does poorly on texts.
+
+    `accuracy_`, `label_doubt_`, `suspects` and `suggest` are as in `lp.AutoLabeller`. The first use
+    of one of them takes three more fits, with labels held out.
 
     Attributes
     ----------
@@ -25,8 +35,11 @@ class TextLabeller:
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        """X (n, dimensions) holds unit vectors, as `lsa` gives. y (n,) is whole numbers or -1."""
+    def fit(self, X: np.ndarray, y: np.ndarray, suggested: ArrayLike = ()) -> Self:
+        """X (n, dimensions) holds unit vectors, as `lsa` gives. y (n,) is whole numbers or -1.
+
+        `suggested` are the numbers of the rows that were not labelled at random.
+        """
         y = np.asarray(y)
         if y.shape != (len(X),) or y.dtype.kind != "i":
             raise ValueError(f"y must be {len(X)} whole numbers, with -1 for no label")
@@ -34,12 +47,60 @@ class TextLabeller:
         self.classes_ = np.unique(y[given])
         if len(self.classes_) < 2:
             raise ValueError("y needs labels of at least two classes")
-        codes = np.where(given, self.classes_.searchsorted(y), -1)
-        self._classifier, found, _ = learn(X, codes, threads_for(self.n_jobs), self.random_state)
+        self._X = X
+        self._codes = np.where(given, self.classes_.searchsorted(y), -1)
+        self._suggested = np.isin(np.arange(len(X)), suggested)
+        vars(self).pop("_evidence", None)
+        self._classifier, found, _ = learn(X, self._codes, self._threads, self.random_state)
         self.transduction_ = self.classes_[found]
         self.confidence_ = np.where(given, 1, self.predict_proba(X)[np.arange(len(X)), found])
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         """Class probabilities (m, n_classes) for new vectors."""
-        return self._classifier(X)[0]
+        return self._classifier(X).probabilities
+
+    @property
+    def accuracy_(self) -> Accuracy:
+        return estimate_accuracy(self._evidence, self._suggested)
+
+    @property
+    def label_doubt_(self) -> np.ndarray:
+        return self._evidence.doubts
+
+    def suspects(self, n: int = 10) -> np.ndarray:
+        known = np.flatnonzero(self._codes >= 0)
+        order = np.argsort(-self.label_doubt_[known], kind="stable")
+        return known[order[: positive_integer("n", n)]]
+
+    def suggest(self, n: int = 1) -> np.ndarray:
+        stretch = np.ones(self._X.shape[1], np.float32)
+        distributions = self._evidence.distributions
+        picks = next_rows(
+            self._X, stretch, distributions, self._codes >= 0, positive_integer("n", n)
+        )
+        self._suggested[picks] = True
+        return picks
+
+    @property
+    def _threads(self) -> int:
+        return threads_for(self.n_jobs)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        codes = self._codes
+        rows = np.random.default_rng(self.random_state).permutation(np.flatnonzero(codes >= 0))
+        rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]  # a class's only label must stay
+        rows = rows[np.argsort(codes[rows], kind="stable")]  # each fold gets its share of a class
+        held_out_scores = np.empty((len(rows), len(self.classes_)))
+        for fold in range(min(_FOLDS, len(rows))):
+            held = rows[fold::_FOLDS]
+            others = codes.copy()
+            others[held] = -1
+            classifier = learn(self._X, others, self._threads, self.random_state).classifier
+            held_out_scores[fold::_FOLDS] = _scores(classifier, self._X[held])
+        return Evidence(codes, _scores(self._classifier, self._X), rows, held_out_scores)
+
+
+def _scores(classifier: Classifier, X: np.ndarray) -> np.ndarray:
+    return np.log(classifier(X).probabilities + 1e-12)

@@ -14,11 +14,10 @@ from lp.tables.cells import TableError, listed
 from . import models
 from .messages import say
 from .outputs import naming_failure
-from .task import Answer, Points, Task, placed_texts, text_vectors
+from .review import review
+from .task import Answer, Points, Task
 
 _ADVICE = "or choose other columns with --features"
-_WORTH_CHECKING = 0.75  # the doubt at which the other rows are three to one against a label
-_LEAST_SHOWN = 0.005  # of a method's share
 _KINDS = {
     "number": "Numbers",
     "category": "Categories",
@@ -29,42 +28,28 @@ _KINDS = {
 
 
 def label(args: argparse.Namespace, task: Task) -> Answer:
-    rows, frame, left_out = _frame(args, task)
-    names = np.array([*task.labels.classes, None], object)  # the code -1 picks None
-    given = task.labels.codes[rows]
-    chosen = np.flatnonzero(np.isin(rows, list(task.edits.chosen_rows())))
+    frame, left_out = _frame(args, task)
     model = AutoLabeller(unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
-    model.fit(frame, names[given], suggested=chosen)
-    if args.dimensions is None:
-        _describe_columns(model.columns_, left_out)
-    shares = [
-        f"{name} {share:.0%}" for name, share in model.methods_.items() if share >= _LEAST_SHOWN
-    ]
-    say(f"Method: {listed(shares, 4)}.")
-    if (given < 0).any():
-        say(str(model.accuracy_))
+    model.fit(frame, task.labels.names(), suggested=np.flatnonzero(task.is_chosen()))
+    _describe_columns(model.columns_, left_out)
+    shares = [f"{name} {share:.0%}" for name, share in model.methods_.items()]
+    say(f"Method: {listed(shares, 3)}.")
 
     codes = pd.Index(task.labels.classes).get_indexer(model.transduction_)
     confidence = model.label_distributions_.max(axis=1)
-    answer = Answer(rows, codes, confidence, partial(_points, args, task, model, frame))
-    if args.review:
-        _mark(task, model, answer, args.review)
+    answer = Answer(np.arange(len(frame)), codes, confidence, partial(_points, task, model, frame))
+    review(task, model, answer, args.review)
     if args.model:
         answer.save = partial(_save, model, args.model)
     return answer
 
 
-def _frame(args: argparse.Namespace, task: Task) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
-    """The rows to label, their columns, and the columns that were left out with the reasons."""
+def _frame(args: argparse.Namespace, task: Task) -> tuple[pd.DataFrame, list[str]]:
+    """The columns to learn from, and those that were left out, with the reasons."""
     table = task.table
-    rows = np.arange(len(table.rows))
-    if task.text_column is not None and args.dimensions:
-        rows, points = text_vectors(args, task, task.text_column)
-        return rows, pd.DataFrame(points.X).add_prefix("dimension "), []
-
     left_out = []
     chosen = features.named_features(table, task.labels, args.features or [])
-    if task.text_column is None and not chosen:
+    if not chosen:
         others = sorted(set(range(len(table.header))) - {task.labels.column, *task.added.columns()})
         reasons = {column: _why_not(task, column) for column in others}
         chosen = [column for column in others if not reasons[column]]
@@ -78,11 +63,6 @@ def _frame(args: argparse.Namespace, task: Task) -> tuple[np.ndarray, pd.DataFra
     )
     say(*columns.unit_warnings(table, [column for column in chosen if column not in numeric]))
     if task.text_column is not None:
-        if not chosen:
-            from lp.apps.text import BagOfWords
-
-            words = BagOfWords().fit_transform(table.column(task.text_column))
-            rows = placed_texts(task, words.getnnz(axis=1) > 0)
         chosen.append(task.text_column)
 
     titles = frames.names(table)
@@ -90,7 +70,7 @@ def _frame(args: argparse.Namespace, task: Task) -> tuple[np.ndarray, pd.DataFra
     if numeric:
         values = _filled(frame[[titles[column] for column in numeric]])
         say(*features.extreme_warnings(table, numeric, values))
-    return rows, frame.iloc[rows], left_out
+    return frame, left_out
 
 
 def _why_not(task: Task, column: int) -> str | None:
@@ -133,28 +113,6 @@ def _describe_columns(found: pd.DataFrame, left_out: list[str]) -> None:
         )
 
 
-def _mark(task: Task, model: AutoLabeller, answer: Answer, count: int) -> None:
-    """Doubtful labels take up to half of the marks, or more if too few rows are left to label."""
-    given = task.labels.codes[answer.rows] >= 0
-    unlabelled = int((~given).sum())
-    settled = task.edits.history[results.DOUBTED] | task.edits.history[results.CORRECTED]
-    suspects = [
-        place
-        for place in model.suspects(int(given.sum())).tolist()
-        if answer.rows[place] not in settled
-    ]
-    doubtful = int((model.label_doubt_[suspects] >= _WORTH_CHECKING).sum())
-    to_check = suspects[: max(min(doubtful, count // 2), count - unlabelled)]
-    to_label = model.suggest(count - len(to_check)) if unlabelled else []
-    answer.confidence[to_check] = 1 - model.label_doubt_[to_check]
-    answer.marks |= dict.fromkeys(answer.rows[to_check].tolist(), results.CHECK_LABEL)
-    answer.marks |= dict.fromkeys(answer.rows[to_label].tolist(), results.LABEL_NEXT)
-    say(
-        f"Review: {len(to_label):,} row(s) to label and {len(to_check):,} to check. Type in column "
-        f"{task.table.name(task.labels.column)}, and give the saved file to this command again."
-    )
-
-
 def _save(model: AutoLabeller, place: str) -> None:
     folder = Path(place).expanduser()
     with naming_failure(f"the model in {place}"):
@@ -163,9 +121,7 @@ def _save(model: AutoLabeller, place: str) -> None:
     say(f"Saved the model in {folder / models.TABLE}. It holds rows of your table, as numbers.")
 
 
-def _points(
-    args: argparse.Namespace, task: Task, model: AutoLabeller, frame: pd.DataFrame
-) -> Points:
+def _points(task: Task, model: AutoLabeller, frame: pd.DataFrame) -> Points:
     """The columns of numbers, if there are two or more, or else the classes' probabilities."""
     kinds = model.columns_.read_as
     numeric = list(kinds.index[kinds == "number"])

@@ -44,7 +44,7 @@ def register(commands: options.Commands) -> None:
         metavar="N",
         help=f"labels to rank (default: {_TOP_FOR_TEXTS} for a text labeller, or else none)",
     )
-    options.add_column(parser, "--text-column", "the texts")
+    options.add_column(parser, "--text-column", "the texts, for a text labeller")
     options.add_decimal(parser)
     add("--encoder", metavar="NAME", help="where a text labeller's encoder is, if it has moved")
 
@@ -52,7 +52,7 @@ def register(commands: options.Commands) -> None:
 def _classify(args: argparse.Namespace) -> None:
     outputs.check_targets(args.file, args.output, workbook=True)
     file = models.table_model(args.model)
-    for name in options.given(args, ["encoder" if file else "decimal"]):
+    for name in options.given(args, ["encoder", "text_column"] if file else ["decimal"]):
         raise ValueError(f"{flag(name)} does not apply to the kind of model in {args.model}")
     table = _by_table_model(args, file) if file else _by_text_labeller(args)
     with outputs.writing(args.output) as write:
@@ -102,17 +102,11 @@ def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.Dat
 
     kinds = kinds[kinds != "left out"]
     names = list(map(str, kinds.index))
-    is_one_text = list(kinds) == ["text"]
-    if args.text_column and not is_one_text:
-        raise ValueError("--text-column applies only to a model of one column of texts")
-    if is_one_text and (args.text_column or inputs.holds_lines(args)):
-        table, column = inputs.read_texts(args)
-        found = [column]
-    else:
-        had_header = not all(re.fullmatch(r"column_\d+", name) for name in names)
-        table = inputs.read_table(args, names if had_header else (), " " if is_one_text else None)
-        titled = replace(table, header=frames.names(table))
-        found = [columns.find_titled(titled, name) for name in names]
+    had_header = not all(re.fullmatch(r"column_\d+", name) for name in names)
+    inner = " " if list(kinds) == ["text"] else None
+    table = inputs.read_table(args, names if had_header else (), inner)
+    titled = replace(table, header=frames.names(table))
+    found = [columns.find_titled(titled, name) for name in names]
     numeric = [column for column, kind in zip(found, kinds, strict=True) if kind == "number"]
     where = dict(zip(kinds.index, found, strict=True))
     return table, frames.frame(table, where, numeric, args.decimal, "or leave it blank")

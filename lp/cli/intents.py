@@ -8,7 +8,7 @@ from .messages import say
 
 if TYPE_CHECKING:
     from lp.apps.intents import Labeller
-    from lp.tables import Table
+    from lp.tables import Labels, Table
 
 _SHOWN_TOPICS = 20
 
@@ -38,26 +38,28 @@ def register(commands: options.Commands) -> None:
     options.add_column(train, "--text-column", "the texts")
 
 
-def _train(args: argparse.Namespace) -> None:
-    import numpy as np
+def fit(args: argparse.Namespace, texts: list[str], labels: Labels, encoder: str) -> Labeller:
+    from lp.apps.intents import Labeller
 
-    from lp.apps.intents import Labeller, encoders
+    model = Labeller(encoder, unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
+    return model.fit(texts, labels.names())
+
+
+def save(model: Labeller, place: str) -> None:
+    with outputs.naming_failure(f"the model in {place}"):
+        model.save(place)
+    say(f"Saved a model of {len(model.classes_):,} labels in {place}.")
+
+
+def _train(args: argparse.Namespace) -> None:
+    from lp.apps.intents import encoders
 
     outputs.check_targets(args.file, args.output, workbook=True)
     models.check_folder(args.model, models.TEXTS)
     texts = inputs.read_text_table(args)
     labels = inputs.read_labels(args, texts.table, texts.column)
-    model = Labeller(
-        args.encoder or encoders.DEFAULT,
-        unlabeled=None,
-        random_state=args.random_state,
-        n_jobs=args.n_jobs,
-    )
-    names = np.array([*labels.classes, ""], object)  # the code -1 picks the blank
-    model.fit(texts.cells(), names[labels.codes])
-    with outputs.naming_failure(f"the model in {args.model}"):
-        model.save(args.model)
-    say(f"Saved a model of {len(model.classes_):,} labels in {args.model}.")
+    model = fit(args, texts.cells(), labels, args.encoder or encoders.DEFAULT)
+    save(model, args.model)
     if args.output:
         with outputs.writing(args.output) as write:
             write(outputs.table_bytes(_labelled_table(texts.table, model), args.output))

@@ -51,7 +51,7 @@ def _add_table_options(group: options.Options) -> None:
         "--dimensions",
         type=options.positive,
         metavar="D",
-        help="of the vectors of --text-column, if it is used alone",
+        help=f"of a text's vector, for --text-column alone (default: {options.TEXT_DIMENSIONS})",
     )
     options.add_decimal(group)
 
@@ -108,6 +108,10 @@ def _label(args: argparse.Namespace) -> None:
 
         say(f"Method: propagation alone, because of {flag(asking)}.")
         answer = pure.label(args, asked)
+    elif asked.text_column is not None and not args.features:
+        from . import texts
+
+        answer = texts.label(args, asked, asked.text_column)
     else:
         from . import automatic
 
@@ -130,10 +134,11 @@ def _check_options(args: argparse.Namespace, asking: str | None) -> None:
     outputs.check_targets(args.file, args.output, args.plot, workbook=True)
     if args.plot and args.plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise ValueError("give --plot a name that ends in .png, .svg or .pdf")
-    if args.dimensions and (args.features or args.model or not args.text_column):
+    by_texts = args.text_column and not args.features
+    if args.dimensions and (args.model or not by_texts):
         raise ValueError("--dimensions needs --text-column, with no --features or --model")
     if args.model:
-        models.check_folder(args.model, models.TABLE)
+        models.check_folder(args.model, models.TEXTS if by_texts else models.TABLE)
 
     if asking is None:
         for name, value in options.given(args, options.PURE_SETTINGS).items():

@@ -9,7 +9,7 @@ from lp import LabelPropagation, LabelSpreading, UnreachedWarning, tables
 
 from . import options
 from .messages import say
-from .task import Answer, Points, Task, text_vectors
+from .task import Answer, Points, Task
 
 _PARAMETERS = {*options.PURE_METHOD, *options.PURE_SETTINGS} - {"spreading", "scale"}
 
@@ -21,7 +21,9 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
         rows = np.arange(len(found.X))
         points = Points(found.X, [task.table.header[column] for column in found.features])
     else:
-        rows, points = text_vectors(args, task, task.text_column)
+        from .texts import vectors
+
+        rows, points = vectors(args, task, task.text_column)
 
     model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
     model.set_params(**options.given(args, [*_PARAMETERS, "random_state", "n_jobs"]))

@@ -12,7 +12,7 @@ from lp import tables
 from lp.tables import Labels, Table, rounds, writing
 from lp.tables.edits import Edits, read_edits, rows_listed, take_corrections
 
-from . import inputs, options
+from . import inputs
 from .messages import say
 
 
@@ -23,6 +23,10 @@ class Task:
     text_column: int | None
     added: rounds.Added
     edits: Edits
+
+    def is_chosen(self) -> np.ndarray:
+        """For each row, whether an earlier result led the user to it."""
+        return np.isin(np.arange(len(self.table.rows)), list(self.edits.chosen_rows()))
 
 
 @dataclass
@@ -71,28 +75,6 @@ def read(args: argparse.Namespace) -> Task:
         taken = rows_listed(table, edits.corrections)
         say(f"Corrected predictions are taken as labels: {taken}.")
     return Task(table, labels, text_column, added, edits)
-
-
-def text_vectors(args: argparse.Namespace, task: Task, column: int) -> tuple[np.ndarray, Points]:
-    """The rows that have a vector, and those vectors."""
-    from lp.apps.text import lsa
-
-    dimensions = args.dimensions or options.TEXT_DIMENSIONS
-    X = lsa(task.table.column(column), dimensions, args.random_state)
-    rows = placed_texts(task, X.any(axis=1))
-    return rows, Points(X[rows], ["text"] * dimensions)
-
-
-def placed_texts(task: Task, has_words: np.ndarray) -> np.ndarray:
-    """The rows whose text shares a word with another."""
-    if not has_words.all():
-        say(
-            f"warning: {(~has_words).sum():,} texts share no word with the others, and get no "
-            f"prediction. The first is in row {task.table.lines[has_words.argmin()]}."
-        )
-    if len(set(task.labels.codes[has_words]) - {-1}) < 2:
-        raise ValueError("fewer than two classes have a text that shares a word with the others")
-    return np.flatnonzero(has_words)
 
 
 def plot(task: Task, answer: Answer, suffix: str) -> bytes:

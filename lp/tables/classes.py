@@ -22,6 +22,10 @@ class Labels:
     column: int
     note: str  # what was read, and any warnings, a line each
 
+    def names(self) -> np.ndarray:
+        """Each row's class, or a blank."""
+        return np.array([*self.classes, ""], object)[self.codes]  # the code -1 picks the blank
+
     def name_in(self, row: int) -> str:
         """The row's class, or a blank."""
         return self.classes[self.codes[row]] if self.codes[row] >= 0 else ""

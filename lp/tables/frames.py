@@ -6,7 +6,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from .cells import Table, fold
-from .columns import are_padded_codes, some_cells
+from .columns import are_padded_codes, is_text, some_cells
 from .numbers import is_missing, is_number, numbers_in
 
 _FEW_TYPOS = 2
@@ -48,7 +48,9 @@ def frame(
     numbers = numbers_in(table, numeric, decimal, advice, blanks=True)
     values = dict(zip(numeric, map(pd.Series, numbers.T), strict=True))
     for column in set(columns.values()) - set(numeric):
-        values[column] = pd.Series(_in_one_spelling(table.column(column)), dtype="str")
+        # Codes such as 01234 would pass for numbers, unless their type says otherwise.
+        dtype = "str" if is_text(table, column) else "category"
+        values[column] = pd.Series(_in_one_spelling(table.column(column)), dtype=dtype)
     found = pd.DataFrame({name: values[column] for name, column in columns.items()})
     return found.set_axis(table.lines)  # so that an error about a cell names the file's row
 

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lp.apps.text import lsa
+from lp.apps.text_labels import TextLabeller
 from lp.metrics import fbeta
 from lp.tables.spellings import label_key
 
@@ -158,3 +160,16 @@ def test_a_setting_does_not_switch_the_method(labelprop, option):
     assert done.status == 0 and (done.out, done.err) == (plain.out, plain.err)
     alone = labelprop("label", content, "--text-column", "text", *option, "--kernel", "auto")
     assert "propagation alone, because of --kernel" in alone.err
+
+
+def test_texts_alone_have_one_method_with_rounds_and_a_model(labelprop):
+    codes = np.array([1, *[1, 0] * 7, *[-1] * 25])  # the first is wrong
+    content = texts_with(np.array(["a", "b", ""])[codes])
+    done = labelprop("label", content, "--text-column", "text", "--review", 4, "--model", "saved")
+    found = output(done)
+    model = TextLabeller().fit(lsa(TEXTS, 400), codes)
+    assert str(model.accuracy_) in done.err
+    assert found.review[0] == "check this label" and (found.review == "label this next").sum() == 3
+    np.testing.assert_allclose(found.confidence[1:].astype(float), model.confidence_[1:], atol=1e-4)
+    applied = output(labelprop("classify", content, "--model", "saved"))
+    assert applied.label_1[15:].equals(found.predicted_label[15:])

@@ -75,6 +75,12 @@ def test_which_columns_are_numbers(cells, numeric):
     assert frames.number_columns(table, [0]) == [0] * numeric
 
 
+def test_codes_are_categories(labelprop, trees):
+    trees["zip"] = np.resize(["01234", "20095", "10115", "80331"], 150)
+    done = labelprop("label", trees.to_csv(index=False), "--features", "zip,height")
+    assert "Numbers: 'height'. Categories: 'zip'." in done.err
+
+
 def test_a_category_has_one_spelling():
     cells = ["male", "MALE ", "male", "Aa", "AA", " "]
     table = tables.Table(["x"], [[cell] for cell in cells], [*range(6)], True, ",")
@@ -162,13 +168,13 @@ def test_a_saved_model_labels_new_rows(labelprop, trees):
 
 def test_a_folder_holds_one_kind_of_model(labelprop):
     texts = "text,label\nlost card,a\nnew login,b\nlost my card,\nmy login,\n"
-    by_label = ("label", texts, "--text-column", "text", "-m")
+    by_label = ("label", texts, "-m")
     by_train = ("train", texts, "--encoder", "lsa", "-m")
     assert labelprop(*by_label, "one").status == labelprop(*by_train, "two").status == 0
     assert "holds a text labeller" in labelprop(*by_label, "two").err
     assert "holds a table's model" in labelprop(*by_train, "one").err
     for folder in ("one", "two"):
-        found = output(labelprop("classify", "lost card\n", "-m", folder, file="new.txt"))
+        found = output(labelprop("classify", "text\nlost card\n", "-m", folder))
         assert found.predicted_label.tolist() == ["a"]
     Path("one/table.npz").copy_into("two")
     assert "holds two models" in labelprop("classify", texts, "-m", "two").err

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lp import AutoLabeller
+from lp.auto.columns import Name
 from lp.tables import columns, features, frames, results, scaling
 from lp.tables.cells import TableError, listed
 
@@ -28,8 +29,14 @@ _KINDS = {
 
 
 def label(args: argparse.Namespace, task: Task) -> Answer:
-    frame, left_out = _frame(args, task)
-    model = AutoLabeller(unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
+    chosen, left_out = _choose_columns(args, task)
+    frame = _frame(args, task, chosen)
+    model = AutoLabeller(
+        unlabeled=None,
+        random_state=args.random_state,
+        n_jobs=args.n_jobs,
+        read_as=_asked_kinds(task, frame) if args.features else None,
+    )
     model.fit(frame, task.labels.names(), suggested=np.flatnonzero(task.is_chosen()))
     _describe_columns(model.columns_, left_out)
     shares = [f"{name} {share:.0%}" for name, share in model.methods_.items()]
@@ -44,39 +51,54 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
     return answer
 
 
-def _frame(args: argparse.Namespace, task: Task) -> tuple[pd.DataFrame, list[str]]:
-    """The columns to learn from, and those that were left out, with the reasons."""
+def _choose_columns(args: argparse.Namespace, task: Task) -> tuple[list[int], list[str]]:
+    """The columns to learn from, and the names of those that are left out, with the reasons."""
     table = task.table
-    left_out = []
-    chosen = features.named_features(table, task.labels, args.features or [])
-    if not chosen:
-        others = sorted(set(range(len(table.header))) - {task.labels.column, *task.added.columns()})
-        reasons = {column: _why_not(task, column) for column in others}
-        chosen = [column for column in others if not reasons[column]]
-        left_out = [f"{table.name(column)} ({why})" for column, why in reasons.items() if why]
-        if not chosen:
-            raise TableError(f"no column is a usable feature. {listed(left_out)}".strip())
-    if written := set(chosen) & set(task.added.columns()):
-        raise TableError(f"column {table.name(min(written))} is a result, so it is no feature")
-    numeric = frames.number_columns(
-        table, [column for column in chosen if column != task.text_column]
-    )
-    say(*columns.unit_warnings(table, [column for column in chosen if column not in numeric]))
-    if task.text_column is not None:
-        chosen.append(task.text_column)
+    if args.features:
+        chosen = features.named_features(table, task.labels, args.features)
+        if task.text_column is not None and task.text_column not in chosen:
+            chosen.append(task.text_column)
+        for column in set(chosen) & set(task.added.columns()):
+            raise TableError(f"column {table.name(column)} is a result, so it is no feature")
+        return chosen, []
 
+    others = sorted(set(range(len(table.header))) - {task.labels.column, *task.added.columns()})
+    reasons = {column: _why_not(task, column) for column in others}
+    chosen = [column for column in others if not reasons[column]]
+    left_out = [f"{table.name(column)} ({why})" for column, why in reasons.items() if why]
+    if not chosen:
+        raise TableError(f"no column is a usable feature. {listed(left_out)}".strip())
+    return chosen, left_out
+
+
+def _frame(args: argparse.Namespace, task: Task, chosen: list[int]) -> pd.DataFrame:
+    table = task.table
+    candidates = [column for column in chosen if column != task.text_column]
+    numeric = frames.number_columns(table, candidates)
+    say(*columns.unit_warnings(table, sorted(set(candidates) - set(numeric))))
     titles = frames.names(table)
-    frame = frames.frame(table, {titles[c]: c for c in chosen}, numeric, args.decimal, _ADVICE)
+    by_title = {titles[column]: column for column in chosen}
+    frame = frames.frame(table, by_title, numeric, args.decimal, _ADVICE)
     if numeric:
         values = _filled(frame[[titles[column] for column in numeric]])
         say(*features.extreme_warnings(table, numeric, values))
-    return frame, left_out
+    return frame
+
+
+def _asked_kinds(task: Task, frame: pd.DataFrame) -> dict[Name, str]:
+    """Numbers and texts that the user has named are used, even if they look like an ID."""
+    kinds = dict.fromkeys(frame.select_dtypes("number"), "number")
+    if task.text_column is not None:
+        kinds[frames.names(task.table)[task.text_column]] = "text"
+    return kinds
 
 
 def _why_not(task: Task, column: int) -> str | None:
     """The model cannot tell these from features, because it is not told how the file was made."""
     if results.is_result(task.table, column):
         return "an earlier result"
+    if not task.table.header[column].strip() and columns.is_id(task.table, column):
+        return "row numbers"
     cells = task.table.column(column)
     if all(cells):
         return None

@@ -138,6 +138,8 @@ def _check_options(args: argparse.Namespace, asking: str | None) -> None:
     if args.dimensions and (args.model or not by_texts):
         raise ValueError("--dimensions needs --text-column, with no --features or --model")
     if args.model:
+        if args.output and args.output.resolve() == Path(args.model).resolve():
+            raise ValueError("-o and --model need different names")
         models.check_folder(args.model, models.TEXTS if by_texts else models.TABLE)
 
     if asking is None:

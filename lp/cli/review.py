@@ -10,6 +10,7 @@ from lp.trust.accuracy import Accuracy
 from .messages import say
 from .task import Answer, Task
 
+_AFTER_CORRECTIONS = " Corrected predictions are hard cases, so the estimate may be too low."
 _WORTH_CHECKING = 0.75  # the doubt at which the other rows are three to one against a label
 
 
@@ -26,7 +27,8 @@ def review(task: Task, model: Reviewable, answer: Answer, count: int | None) -> 
     """Doubtful labels take up to half of the marks, or more if too few rows are left to label."""
     unlabelled = int((task.labels.codes[answer.rows] < 0).sum())
     if unlabelled:
-        say(str(model.accuracy_))
+        bias = _AFTER_CORRECTIONS if task.edits.history[results.CORRECTED] else ""
+        say(f"{model.accuracy_}{bias}")
     if not count:
         return
     settled = task.edits.history[results.DOUBTED] | task.edits.history[results.CORRECTED]

@@ -85,8 +85,7 @@ def label_column(table: Table, unlabeled: Sequence[str], skip: Collection[int] =
     """The column to fill, which is not one of `skip`."""
     marks = {"", "-1", *MARKERS, *map(label_key, unlabeled)}
     columns = [column for column in range(len(table.header)) if column not in skip]
-    found = _by_name(table, columns, marks) or _by_blanks(table, columns)
-    found = found or [column for column in columns if _awaits_labels(table, column, marks)]
+    found = _by_name(table, columns, marks) or _by_gaps(table, columns, marks)
     if len(found) == 1:
         return found[0]
     among = f" among {listed([table.name(column) for column in found])}" if found else ""
@@ -128,8 +127,8 @@ def _awaits_labels(table: Table, column: int, marks: set[str]) -> bool:
     return len(classes) > 1 and fold(table.header[column]) not in _NOTE_NAMES
 
 
-def _by_blanks(table: Table, columns: list[int]) -> list[int]:
-    """The columns that are partly blank. Features have blanks too, but seldom as many."""
+def _by_gaps(table: Table, columns: list[int], marks: set[str]) -> list[int]:
+    """The columns that are partly blank, or mostly marked. Features seldom have as many gaps."""
     blank = {column: 1 - filled(table.column(column)) / len(table.rows) for column in columns}
     partly = [column for column in columns if 0 < blank[column] < 1]
     mostly = [column for column in partly if blank[column] > 0.5]
@@ -137,8 +136,9 @@ def _by_blanks(table: Table, columns: list[int]) -> list[int]:
     if not table.has_header:
         return mostly[-1:] or [last]
     notes = named(table, _NOTE_NAMES)
-    if set(mostly) - set(notes):
-        found = [column for column in partly if blank[column] > 0.4]
-    else:
-        found = [column for column in partly if blank[column] > 0.1 or column == last]
+    awaiting = [column for column in columns if _awaits_labels(table, column, marks)]
+    least = 0.4 if set(mostly) - set(notes) else 0.1
+    found = sorted({*awaiting, *(column for column in partly if blank[column] > least)})
+    if last in partly and last not in found and set(mostly + awaiting) <= set(notes):
+        found.append(last)  # with no better sign, labels tend to come last
     return [column for column in found if column not in notes] or found

@@ -81,6 +81,13 @@ def test_codes_are_categories(labelprop, trees):
     assert "Numbers: 'height'. Categories: 'zip'." in done.err
 
 
+def test_named_columns_are_used_though_they_look_like_ids(labelprop, trees):
+    content = trees.to_csv(index=False)
+    done = labelprop("label", content, "--features", "id", "--text-column", "bark")
+    assert "Numbers: 'id'. Texts: 'bark'." in done.err
+    assert "Not used: 'id' (" in labelprop("label", content).err
+
+
 def test_a_category_has_one_spelling():
     cells = ["male", "MALE ", "male", "Aa", "AA", " "]
     table = tables.Table(["x"], [[cell] for cell in cells], [*range(6)], True, ",")
@@ -99,6 +106,14 @@ def test_a_second_mostly_blank_column_is_asked_about(labelprop, trees):
     trees["deck"] = np.resize(["A", "", "", "", "B", "", ""], 150)
     done = labelprop("label", trees.to_csv(index=False))
     assert done.status == 1 and "'kind', 'deck': name it with --label-column" in done.err
+
+
+def test_a_mostly_marked_column_comes_before_a_few_blanks(labelprop, trees):
+    trees["kind"] = trees.kind.map({"oak": "1", "elm": "2", "ash": "3"}).fillna("?")
+    content = trees.assign(pruned=["", *["yes", "no"] * 74, ""]).to_csv(index=False)
+    done = labelprop("label", content)
+    assert done.status == 1 and "column 'kind'" in done.err and "--unlabeled='?'" in done.err
+    assert "column 'kind', in 45 of 150" in labelprop("label", content, "--unlabeled", "?").err
 
 
 def test_a_column_that_gives_the_label_away_is_named(labelprop, trees):

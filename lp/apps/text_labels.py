@@ -13,14 +13,14 @@ from lp.trust.next_rows import next_rows
 
 from .intents.learning import Classifier, learn
 
-_FOLDS = 3
+_FOLDS = 5
 
 
 class TextLabeller:
     """Propagation combined with logistic regression: propagation alone does poorly on texts.
 
     `accuracy_`, `label_doubt_`, `suspects` and `suggest` are as in `lp.AutoLabeller`. The first use
-    of one of them takes three more fits, with labels held out.
+    of one of them takes five more fits, with labels held out.
 
     Attributes
     ----------

@@ -36,7 +36,7 @@ def review(task: Task, model: Reviewable, answer: Answer, count: int | None) -> 
     suspects = [place for place in ranked if answer.rows[place] not in settled]
     doubtful = int((model.label_doubt_[suspects] >= _WORTH_CHECKING).sum())
     to_check = suspects[: max(min(doubtful, count // 2), count - unlabelled)]
-    to_label = model.suggest(count - len(to_check)) if unlabelled else []
+    to_label = model.suggest(count - len(to_check)) if unlabelled else np.empty(0, int)
     answer.confidence[to_check] = 1 - model.label_doubt_[to_check]
     answer.marks |= dict.fromkeys(answer.rows[to_check].tolist(), results.CHECK_LABEL)
     answer.marks |= dict.fromkeys(answer.rows[to_label].tolist(), results.LABEL_NEXT)

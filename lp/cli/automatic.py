@@ -10,7 +10,7 @@ import pandas as pd
 from lp import AutoLabeller
 from lp.auto.columns import Name
 from lp.tables import columns, features, frames, results, scaling
-from lp.tables.cells import TableError, listed
+from lp.tables.cells import TableError, filled, listed
 
 from . import models
 from .messages import say
@@ -19,6 +19,7 @@ from .review import review
 from .task import Answer, Points, Task
 
 _ADVICE = "or choose other columns with --features"
+_ROWS_JUDGED = 5000
 _KINDS = {
     "number": "Numbers",
     "category": "Categories",
@@ -80,7 +81,7 @@ def _frame(args: argparse.Namespace, task: Task, chosen: list[int]) -> pd.DataFr
     by_title = {titles[column]: column for column in chosen}
     frame = frames.frame(table, by_title, numeric, args.decimal, _ADVICE)
     if numeric:
-        values = _filled(frame[[titles[column] for column in numeric]])
+        values = _with_medians(frame[[titles[column] for column in numeric]])
         say(*features.extreme_warnings(table, numeric, values))
     return frame
 
@@ -99,17 +100,21 @@ def _why_not(task: Task, column: int) -> str | None:
         return "an earlier result"
     if not task.table.header[column].strip() and columns.is_id(task.table, column):
         return "row numbers"
-    cells = task.table.column(column)
-    if all(cells):
-        return None
-    is_filled = np.array([bool(cell.strip()) for cell in cells])
     given = task.labels.codes >= 0
-    if not given.all() and 10 * is_filled[~given].mean() < is_filled[given].mean():
+    if given.all():
+        return None
+    if 10 * _filled_share(task, column, ~given) < _filled_share(task, column, given):
         return "blank in nearly all rows with no label"
     return None
 
 
-def _filled(numbers: pd.DataFrame) -> np.ndarray:
+def _filled_share(task: Task, column: int, among: np.ndarray) -> float:
+    rows = np.flatnonzero(among)
+    sample = rows[:: 1 + len(rows) // _ROWS_JUDGED].tolist()
+    return filled([task.table.rows[row][column] for row in sample]) / len(sample)
+
+
+def _with_medians(numbers: pd.DataFrame) -> np.ndarray:
     return numbers.fillna(numbers.median()).fillna(0).to_numpy(float)
 
 
@@ -150,7 +155,7 @@ def _points(task: Task, model: AutoLabeller, frame: pd.DataFrame) -> Points:
     is_complete = len(numeric) == (kinds != "left out").sum()
     if len(numeric) < 2 and not is_complete:
         return Points(model.label_distributions_, [f"Chance of {name}" for name in model.classes_])
-    X = _filled(frame[numeric])
+    X = _with_medians(frame[numeric])
     if len(numeric) > 2:
         return Points(scaling.scaled(X, "auto")[0], numeric)
 

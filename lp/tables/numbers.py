@@ -67,7 +67,7 @@ def parse_column(cells: list[str], decimal: str) -> np.ndarray:
     group = "," if decimal == "." else "."
     if "_" not in text and group not in text:
         with suppress(ValueError):  # plain numbers, as most are, convert twenty times faster
-            numerals = text.replace(",", ".").split("\0")
+            numerals = text.replace(",", ".").split("\0") if "," in text else cells
             values = np.array([numeral or "nan" for numeral in numerals], float)
             if len(values) == len(cells) and not np.isinf(values).any():
                 return values
@@ -78,7 +78,8 @@ def decimal_marks(table: Table, columns: list[int], given: str | None) -> list[s
     """Each column's decimal mark: the one under which most of its cells are numbers."""
     if given:
         return [given] * len(columns)
-    has_commas = any("," in "".join(table.column(column)) for column in columns)
+    with_commas = [row for row in table.rows if "," in "".join(row)]
+    has_commas = any("," in row[column] for row in with_commas for column in columns)
     if not has_commas and table.separator != ";":
         return ["."] * len(columns)
 
@@ -117,12 +118,13 @@ def numbers_in(
     marks = decimal_marks(table, columns, decimal)
     for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
         cells = table.column(column)
-        if blanks:  # most cells end in a digit, which is quick to see
+        if blanks and "".join(cells).encode().translate(None, b"0123456789.,-"):
+            # Without its marks, the column converts quickly.
             cells = [cell if cell[-1:].isdigit() or not is_missing(cell) else "" for cell in cells]
         X[:, place] = parse_column(cells, mark)
         bad = np.isnan(X[:, place])
         if blanks:
-            bad[bad] = [bool(cells[row]) for row in np.flatnonzero(bad)]
+            bad[bad] = [not is_missing(cells[row]) for row in np.flatnonzero(bad)]
         if bad.any():
             row = int(bad.argmax())
             problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."

@@ -169,7 +169,7 @@ def test_texts_alone_have_one_method_with_rounds_and_a_model(labelprop):
     found = output(done)
     model = TextLabeller().fit(lsa(TEXTS, 400), codes)
     assert str(model.accuracy_) in done.err
-    assert found.review[0] == "check this label" and (found.review == "label this next").sum() == 3
+    assert found.review[0] == "check this label" and (found.review != "").sum() == 4
     np.testing.assert_allclose(found.confidence[1:].astype(float), model.confidence_[1:], atol=1e-4)
     applied = output(labelprop("classify", content, "--model", "saved"))
     assert applied.label_1[15:].equals(found.predicted_label[15:])

@@ -8,10 +8,11 @@ from itertools import chain
 from typing import IO, NamedTuple
 
 from . import headers, splitting, workbook
-from .cells import Row, Table, TableError, extent, filled, fold
+from .cells import Row, Table, TableError, extent, fold
 from .columns import LABEL_NAMES
 from .headers import Start
 from .numbers import is_number
+from .results import ADDED
 from .streams import Block, blocks
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -107,7 +108,7 @@ def lines(block: Block) -> Table:
 
 def is_gap(cells: list[str]) -> bool:
     """Whether the row is blank, or a Markdown fence."""
-    return not filled(cells) or bool(_FENCE.fullmatch(cells[0]))
+    return not any(map(str.strip, cells)) or bool(_FENCE.fullmatch(cells[0]))
 
 
 def _without_gaps(rows: list[Row], *, keep_quoted_blanks: bool = False) -> list[Row]:
@@ -151,7 +152,7 @@ def _up_to_total(texts: Iterator[str], separator: str, notes: list[str]) -> Iter
 
 def _find_start(rows: list[Row], hints: Hints, notes: list[str]) -> Start:
     sample = splitting.sample(rows)
-    label_names = _folded([fold(hints.label_name or ""), *LABEL_NAMES]) - {""}
+    label_names = _folded([fold(hints.label_name or ""), *LABEL_NAMES, ADDED[0]]) - {""}
     names = hints.folded_names()
     if names is None:
         start = headers.among_numbers(sample, label_names, ask=hints.header is None)

@@ -27,7 +27,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 report:
 	$(INSTALL) report
-	@$(RUN) notebooks.support $(if $(filter-out 0,$(QUICK)),quick,full)
+	@$(RUN) notebooks.support $(if $(filter-out 0,$(QUICK)),quick,full) $(ONLY)
 
 html:
 	$(INSTALL) report

@@ -1,8 +1,7 @@
-"""From report.md to one HTML file that needs no network, and the notebooks as its appendices."""
+"""From report.md to a page that needs no network, and from any page to one self-contained file."""
 
 import base64
 import csv
-import hashlib
 import html
 import json
 import re
@@ -12,24 +11,33 @@ from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
-from nbconvert import HTMLExporter
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from lp.runtime.files import write_text
-
+PAGES = Path("report")  # beside report.md and figures/
 _ASSETS = Path(__file__).parent / "assets"
 
 
-def _document(title: str, body: str, kind: str) -> str:
-    css = HtmlFormatter(style="default").get_token_style_defs("pre")
+def shared_files() -> dict[str, str]:
+    """The style sheet and the script that every page links, by file name."""
+    colors = "\n".join(HtmlFormatter(style="default").get_token_style_defs("pre"))
+    return {
+        "report.css": f"{colors}\n{(_ASSETS / 'report.css').read_text('utf-8')}",
+        "report.js": (_ASSETS / "report.js").read_text("utf-8"),
+    }
+
+
+def document(title: str, body: str, kind: str, up: str = "") -> str:
+    """A whole page. `up` leads from its folder to the shared files."""
+    body = re.sub(r"<table\b.*?</table>", r'<div class="scroll">\g<0></div>', body, flags=re.DOTALL)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<link rel="icon" href="data:,"><title>{html.escape(title)}</title>'
-        f"<style>{''.join(css)}\n{(_ASSETS / 'report.css').read_text('utf-8')}</style></head>"
-        f'<body><main class="{kind}">{body}</main></body></html>\n'
+        f'<link rel="stylesheet" href="{up}report.css"></head>'
+        f'<body><main class="{kind}">{body}</main>'
+        f'<script src="{up}report.js"></script></body></html>\n'
     )
 
 
@@ -41,11 +49,6 @@ def _formula(tex: str, options: dict[str, bool]) -> str:
     return f'<span class="formula">{markup}</span><span>({tag[0]})</span>' if tag else markup
 
 
-def _stamp(text: str) -> str:
-    """Ties an appendix to its report, so that a page never links another run's numbers."""
-    return f"<!-- report {hashlib.sha256(text.encode()).hexdigest()} -->"
-
-
 def _slider(table: Path) -> str:
     with table.open(newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
@@ -55,7 +58,8 @@ def _slider(table: Path) -> str:
     return (_ASSETS / "spreading.html").read_text("utf-8").replace("FRAMES", frames)
 
 
-def render(markdown: Path, appendix: Path) -> str:
+def render(markdown: Path) -> str:
+    """The page for the folder `PAGES` beside `markdown`. It links its figures."""
     text = markdown.read_text(encoding="utf-8")
     options = {
         "html": False,
@@ -66,48 +70,41 @@ def render(markdown: Path, appendix: Path) -> str:
 
     def figure(match: re.Match[str]) -> str:
         image = markdown.parent / match["file"]
-        data = base64.b64encode(image.read_bytes()).decode()
         live = _slider(image.with_suffix(".csv")) if image.stem == "spreading" else ""
-        picture = f'<img src="data:image/png;base64,{data}" alt="{match["alt"]}">'
-        return f"<figure>{live}{picture}<figcaption>{match['caption']}</figcaption></figure>"
+        picture = f'<img src="../{match["file"]}" alt="{match["alt"]}">'
+        caption = f"<figcaption>{match['caption']}</figcaption>"
+        return f'<figure id="{match["id"]}">{live}{picture}{caption}</figure>'
 
     def link(match: re.Match[str]) -> str:
-        target = appendix / f"{Path(match['file']).stem}.html"
-        if (
-            match["file"].endswith(".ipynb")
-            and target.exists()
-            and _stamp(text) in target.read_text(encoding="utf-8")
-        ):
-            return f'<a href="appendix/{target.name}">{match["text"]}</a>'
-        return f"{match['text']} (<code>{match['file']}</code>)"
+        if match["file"].startswith(f"{PAGES}/"):
+            return f'<a href="{match["file"].removeprefix(f"{PAGES}/")}">{match["text"]}</a>'
+        return f"{match['text']} (<code>{match['file']}</code>)"  # the page may travel without it
 
-    body = re.sub(
-        r'<p><img src="(?P<file>[^"]+)" alt="(?P<alt>[^"]*)" /></p>\n<p>(?P<caption>.*?)</p>',
-        figure,
-        body,
-        flags=re.DOTALL,
-    )
-    body = re.sub(
-        r'<a href="(?!#|https?:)(?P<file>[^"]+)">(?P<text>.*?)</a>', link, body, flags=re.DOTALL
-    )
-    body = re.sub(r"<p>(?=<strong>Table)", '<p class="caption">', body)
-    body = body.replace("<table>", '<div class="scroll"><table>')
-    body = body.replace("</table>", "</table></div>")
-    return _document(text.partition("\n")[0].lstrip("# "), body, "report")
+    # The parser has escaped the anchors, as it does all HTML.
+    anchor = r"<p>&lt;a id=&quot;(?P<id>[\w/-]+)&quot;&gt;&lt;/a&gt;"
+    image = r'<img src="(?P<file>[^"]+)" alt="(?P<alt>[^"]*)" /></p>'
+    body = re.sub(rf"(?s){anchor}{image}\n<p>(?P<caption>.*?)</p>", figure, body)
+    body = re.sub(anchor, r'<p class="caption" id="\g<id>">', body)
+    body = re.sub(r'(?s)<a href="(?!#|https?:)(?P<file>[^"]+)">(?P<text>.*?)</a>', link, body)
+    return document(text.partition("\n")[0].lstrip("# "), body, "report")
 
 
-def appendices(executed: Path, target: Path, report: str) -> None:
-    """Render each executed notebook with nbconvert's bare template, which loads no script."""
-    exporter = HTMLExporter(
-        template_name="basic",
-        exclude_input_prompt=True,
-        exclude_output_prompt=True,
-        exclude_anchor_links=True,
+def self_contained(file: Path) -> str:
+    """The page in `file`, with its figures, style sheet and script inside it."""
+
+    def content(match: re.Match[str]) -> bytes:
+        return (file.parent / match[1]).read_bytes()
+
+    def image(match: re.Match[str]) -> str:
+        return f'src="data:image/png;base64,{base64.b64encode(content(match)).decode()}"'
+
+    text = file.read_text(encoding="utf-8")
+    text = re.sub(r'src="([^"]+\.png)"', image, text)
+    text = re.sub(
+        r'<link rel="stylesheet" href="([^"]+)">',
+        lambda match: f"<style>{content(match).decode()}</style>",
+        text,
     )
-    target.mkdir(exist_ok=True)
-    for notebook in executed.glob("*.ipynb"):
-        cells, _ = exporter.from_filename(str(notebook))
-        body = f'<p><a href="../report.html">← The report</a></p>{cells}'
-        title = f"Appendix: {notebook.stem.replace('_', ' ')}"
-        document = _document(title, body, "appendix")
-        write_text(target / f"{notebook.stem}.html", document + _stamp(report))
+    return re.sub(
+        r'<script src="([^"]+)">', lambda match: f"<script>{content(match).decode()}", text
+    )

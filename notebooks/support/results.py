@@ -85,6 +85,7 @@ class Results:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
+        style.show_whole_tables()  # every notebook starts here
 
     def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
@@ -100,6 +101,9 @@ class Results:
 
     def recorded(self, name: str) -> dict[str, object]:
         return json.loads(self._read(f"{name}.json"))
+
+    def parameters(self, name: str) -> dict[str, object]:
+        return json.loads(self._read(f"{name}.json"))["parameters"]
 
     def document(self, name: str, table: pd.DataFrame, *, timed: bool = True) -> Markdown:
         """Keep a finished table for the report or the docs, and return it for display.

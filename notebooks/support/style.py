@@ -130,6 +130,18 @@ def against_best(chosen: pd.Series, best: pd.Series) -> str:
     return f"takes {np.ceil(excess):.0f}% longer than the fastest{noise}"
 
 
+def show_whole_tables() -> None:
+    """Stop pandas from cutting rows, columns or long cells out of a notebook's tables."""
+    for limit in ("max_rows", "max_columns", "max_colwidth", "max_seq_items"):
+        pd.set_option(f"display.{limit}", None)
+
+
+def listed(words: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def markdown(table: pd.DataFrame) -> str:
     """A table whose first column is text and whose others are aligned right."""
     rows = [

@@ -1,18 +1,30 @@
 """What `make report`, `make html`, `make peers` and `make record` do. Each returns its output."""
 
 import re
+import shutil
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lp.runtime.files import write_text
 from notebooks import sweeps
 
-from . import page, prose, samples
-from .results import environment
-from .runner import BUILD, FIGURES, NOTEBOOKS, execute, publish
+from . import appendix, page, prose, samples
+from .page import PAGES
+from .results import Results, environment
+from .runner import BUILD, FIGURES, NOTEBOOKS, execute, publish, replay
 
 REPORT = Path("report.md")
 RECORDED = FIGURES / "recorded"
+STAGING = BUILD / "staging"
+PROSE = "prose"  # in `only`, it stands for no notebook
+
+SLOW: dict[str, Callable[[list[str]], sweeps.Grids]] = {"peers": sweeps.peer_grids}
+"""Notebooks too slow for every report, and their grids. `make NAME` stores each in figures/NAME."""
+
+
+class Refused(Exception):
+    pass
 
 
 def _shape_sets() -> list[str]:
@@ -23,36 +35,100 @@ def _shape_sets() -> list[str]:
     return sets
 
 
-def report(*, quick: bool) -> Path:
-    """Build everything in a staging folder, so that a failure leaves the last report whole."""
-    staging = BUILD / "staging"
-    execute(sweeps.grids(_shape_sets(), quick=quick), NOTEBOOKS, staging)
-    if RECORDED.is_dir():
-        publish(RECORDED, staging / RECORDED)
-    text = prose.render(staging / FIGURES, quick=quick)
-    write_text(staging / REPORT, text)
-    page.appendices(staging, staging / "appendix", text)
-    page.render(staging / REPORT, staging / "appendix")  # only to see that it works
+def report(*, quick: bool, only: Sequence[str] = ()) -> Path:
+    """Build everything in a staging folder, so that a failure leaves the last report whole.
 
+    With `only`, run just those notebooks, and take the rest from the last report.
+    """
     home = BUILD if quick else Path()
-    publish(staging / FIGURES, home / FIGURES)
-    publish(staging / "appendix", BUILD / "appendix")
-    write_text(home / REPORT, text)
-    return html(home / REPORT)
+    chosen = [name for name in only if name != PROSE]
+    measures = not only or set(chosen) - set(SLOW)
+    grids = sweeps.grids(_shape_sets(), quick=quick) if measures else {}
+    if unknown := sorted(set(chosen) - {*grids, *SLOW}):
+        raise Refused(f"ONLY takes {', '.join([PROSE, *SLOW, *grids])}, not {', '.join(unknown)}.")
+    if only and not (home / REPORT).exists():
+        raise Refused(f"ONLY builds on the last report, and there is no {home / REPORT}.")
+
+    _start_staging(home if only else None)
+    for name in [*SLOW, *grids]:
+        if name in chosen or not only:
+            _stage_notebook(name, grids)
+    _stage_text(quick=quick)
+
+    publish(STAGING / FIGURES, home / FIGURES)
+    publish(STAGING / PAGES, home / PAGES)
+    for file in (home / appendix.FOLDER).glob("*.html"):
+        if not (NOTEBOOKS / f"{file.stem}.ipynb").exists():
+            file.unlink()
+    write_text(home / REPORT, (STAGING / REPORT).read_text(encoding="utf-8"))
+    return html(home)
 
 
-def html(markdown: Path = REPORT) -> Path:
-    target = BUILD / "report.html"
-    BUILD.mkdir(exist_ok=True)
-    write_text(target, page.render(markdown, BUILD / "appendix"))
-    return target
+def _start_staging(last: Path | None) -> None:
+    """Begin with the `last` report's files, if any, and with what other targets have stored."""
+    shutil.rmtree(STAGING, ignore_errors=True)
+    (STAGING / appendix.FOLDER).mkdir(parents=True)
+    copies = {last / part: part for part in (FIGURES, appendix.FOLDER)} if last else {}
+    copies |= {part: part for part in (RECORDED, *(FIGURES / name for name in SLOW))}
+    for source, part in copies.items():
+        if source.is_dir():
+            shutil.copytree(source, STAGING / part, dirs_exist_ok=True)
 
 
-def peers() -> Path:
-    staging = BUILD / "peers"
-    execute(sweeps.peer_grids(_shape_sets()), NOTEBOOKS, staging)
-    publish(staging / FIGURES, FIGURES / "peers")
-    return FIGURES / "peers"
+def _stored(folder: Path) -> dict[Path, int]:
+    """The staged files under `folder`, each with the time when it was written."""
+    files = filter(Path.is_file, (STAGING / folder).rglob("*"))
+    return {file.relative_to(STAGING): file.stat().st_mtime_ns for file in files}
+
+
+def _stage_notebook(name: str, grids: sweeps.Grids) -> None:
+    source = NOTEBOOKS / f"{name}.ipynb"
+    before = _stored(FIGURES)
+    if name in SLOW:
+        folder = STAGING / FIGURES / name
+        replay(source, Results(folder).parameters(name), folder, STAGING)
+    else:
+        execute({name: grids[name]}, NOTEBOOKS, STAGING, keep=True)
+
+    files = {file for file, written in _stored(FIGURES).items() if before.get(file) != written}
+    code = source.read_text(encoding="utf-8")
+    for slow in SLOW:
+        if slow == name or f"{FIGURES}/{slow}" in code:  # it reads that folder
+            files |= set(_stored(FIGURES / slow))
+    text = appendix.render(STAGING / source.name, source, STAGING, list(files))
+    if "output_stderr" in text:
+        print(f"{source} printed a warning, which its page shows.", file=sys.stderr)
+    write_text(STAGING / appendix.FOLDER / f"{name}.html", text)
+
+
+def _stage_text(*, quick: bool) -> None:
+    write_text(STAGING / REPORT, prose.render(STAGING / FIGURES, quick=quick))
+    pages = page.shared_files() | {"report.html": page.render(STAGING / REPORT)}
+    for name, text in pages.items():
+        write_text(STAGING / PAGES / name, text)
+
+
+def html(home: Path = Path()) -> Path:
+    """Copy the pages under `home` into build/, each as one self-contained file."""
+    pages = home / PAGES
+    if not (pages / "report.html").exists():
+        raise Refused(f"There is no {pages / 'report.html'}. `make report` writes it.")
+    shutil.rmtree(BUILD / "appendix", ignore_errors=True)
+    (BUILD / "appendix").mkdir(parents=True)
+    for file in pages.rglob("*.html"):
+        write_text(BUILD / file.relative_to(pages), page.self_contained(file))
+    for file in (home / appendix.FOLDER).glob("*.html"):
+        if changed := appendix.changed_since(file, home):
+            advice = f"`make report ONLY={file.stem}` renews it"
+            print(f"{file} is older than {', '.join(changed)}: {advice}.", file=sys.stderr)
+    return BUILD / "report.html"
+
+
+def measure_slow(name: str) -> Path:
+    staging = BUILD / name
+    execute(SLOW[name](_shape_sets()), NOTEBOOKS, staging)
+    publish(staging / FIGURES, FIGURES / name)
+    return FIGURES / name
 
 
 def record() -> Path:
@@ -63,5 +139,5 @@ def record() -> Path:
     hardware = "{processor} {cores}".format_map(environment())
     target = RECORDED / re.sub(r"\W+", "_", hardware).lower()
     publish(staging / FIGURES, target)
-    write_text(REPORT, prose.render(FIGURES, quick=False))
+    report(quick=False, only=[PROSE])
     return target

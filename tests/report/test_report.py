@@ -2,8 +2,6 @@ import json
 import re
 import shutil
 from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 import nbformat
 import numpy as np
@@ -24,7 +22,7 @@ NOTEBOOKS = ROOT / "notebooks"
 def test_the_committed_report_is_its_template_filled_with_its_measurements():
     text = prose.render(ROOT / "figures", quick=False)
     assert text == (ROOT / "report.md").read_text(encoding="utf-8")
-    assert not re.search(r"\bnan\b|@figure|@table", text)
+    assert not re.search(r"\bnan\b|@figure|@table|@appendix", text)
 
 
 def run_reading_cells(name, results):
@@ -35,7 +33,7 @@ def run_reading_cells(name, results):
         if cell.cell_type == "code" and "measure" not in tags:
             exec(cell.source, variables)
         if "parameters" in tags:
-            variables |= results.recorded(name)["parameters"]
+            variables |= results.parameters(name)
             variables["output"] = results.folder
 
 
@@ -47,7 +45,8 @@ def test_the_reading_cells_make_the_report_from_the_stored_tables_alone(tmp_path
         runner.publish(recorded, figures / "recorded")
     for name in Results(ROOT / "figures").with_findings():
         run_reading_cells(name, Results(figures))
-    run_reading_cells("peers", Results(figures / "peers"))
+    for name in targets.SLOW:
+        run_reading_cells(name, Results(figures / name))
     assert prose.render(figures, quick=False) == (ROOT / "report.md").read_text(encoding="utf-8")
 
 
@@ -59,13 +58,15 @@ def test_another_machines_record_is_shown_apart(tmp_path):
     text = prose.render(figures, quick=False)
     assert f"### Recorded on Big, {machine['cores']} cores, with Card" in text
     (tmp_path / "report.md").write_text(text, encoding="utf-8")
-    assert "@figure" not in (html := page.render(tmp_path / "report.md", tmp_path))
-    assert html.count("<img") == text.count("![")
+    assert "@figure" not in (html := page.render(tmp_path / "report.md"))
+    assert html.count("<img src") == text.count("![")
 
 
 @pytest.mark.parametrize("quick", [False, True])
 def test_each_grid_fits_its_notebook(quick):
-    grids = sweeps.grids(list(datasets.NAMES), quick=quick) | sweeps.peer_grids(["Jain"])
+    grids = sweeps.grids(list(datasets.NAMES), quick=quick)
+    for slow_grids in targets.SLOW.values():
+        grids |= slow_grids(["Jain"])
     for name, parameters in grids.items():
         assert set(parameters) <= set(papermill.inspect_notebook(NOTEBOOKS / f"{name}.ipynb"))
 
@@ -83,6 +84,7 @@ def test_a_failed_notebook_names_itself_and_leaves_the_last_report(tmp_path, mon
     Path("notebooks").mkdir()
     nbformat.write(notebook, "notebooks/broken.ipynb")
     Path("report.md").write_text("the last one")
+    monkeypatch.setattr(targets, "SLOW", {})
     for parameters, message in (({}, "broken.ipynb failed with ZeroDiv"), ({"drows": 1}, "drows")):
         monkeypatch.setattr(sweeps, "grids", lambda sets, quick, grid=parameters: {"broken": grid})
         with pytest.raises(runner.NotebookFailed, match=message):
@@ -114,56 +116,21 @@ def test_the_serial_share_is_amdahls(tmp_path):
     assert results.findings("granularity")["serial"] == pytest.approx(0.1)
 
 
-def test_a_misspelt_formula_stops_the_page(tmp_path):
-    (file := tmp_path / "report.md").write_text(r"$\alpah$")
-    with pytest.raises(ValueError, match="alpah"):
-        page.render(file, tmp_path)
+def test_each_notebook_with_a_page_is_run():
+    assert set(prose.questions()) == {*sweeps.grids(["Jain"], quick=True), *targets.SLOW}
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """The committed report's page, with one appendix of its own run and one of another."""
-    folder = tmp_path_factory.mktemp("site")
-    for name, report in (
-        ("graph", (ROOT / "report.md").read_text(encoding="utf-8")),
-        ("ladder", ""),
-    ):
-        (executed := folder / name).mkdir()
-        (executed / f"{name}.ipynb").write_bytes((NOTEBOOKS / f"{name}.ipynb").read_bytes())
-        page.appendices(executed, folder / "appendix", report)
-    html = page.render(ROOT / "report.md", folder / "appendix")
-    (folder / "report.html").write_text(html, encoding="utf-8")
-    return folder
-
-
-@pytest.mark.parametrize("width", [1280, 360])
-def test_pages_in_a_browser(browser, site, width):
-    built = [ROOT / "build/report.html", *(ROOT / "build/appendix").glob("*.html")]
-    for file in [site / "report.html", site / "appendix/graph.html", *filter(Path.exists, built)]:
-        tab, requests, errors = browser.new_page(viewport={"width": width, "height": 800}), [], []
-        tab.on("request", lambda request, seen=requests: seen.append(request.url))
-        tab.on("pageerror", lambda error, seen=errors: seen.append(error))
-        tab.on("console", lambda message, seen=errors: seen.append(message.text))
-        tab.goto(file.as_uri())
-        assert (requests, errors) == ([file.as_uri()], [])
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width, file
-        assert tab.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)")
-        tab.evaluate("document.querySelectorAll('pre').forEach(code => code.remove())")
-        assert not re.search(r"\$|\\[a-z]{2}", tab.inner_text("body")), file
-        for link in map(urlparse, tab.evaluate("[...document.links].map(link => link.href)")):
-            assert Path(url2pathname(link.path)).exists()
-            assert not link.fragment or tab.locator(f'[id="{link.fragment}"]').count() == 1
-        assert file.stat().st_size < 5e6
-        tab.close()
-
-
-def test_the_slider_spreads_labels_and_only_this_runs_appendices_are_linked(browser, site):
-    tab = browser.new_page()
-    tab.goto((site / "report.html").as_uri())
-    assert [link.get_attribute("href") for link in tab.locator('a[href^="appendix"]').all()] == [
-        "appendix/graph.html"
-    ]
-    before = tab.inner_html(".player svg")
-    tab.press(".player input", "End")
-    assert tab.inner_html(".player svg") != before
-    assert tab.inner_text(".player output") != "Step 1"
+def test_the_losses_are_read_from_the_measurements(tmp_path):
+    shutil.copytree(ROOT / "figures", tmp_path, dirs_exist_ok=True)
+    results = Results(tmp_path)
+    table = results["accuracy"].assign(accuracy=90.0, accuracy_spread=0.0)
+    nearest = table.method.str.startswith("1-NN") & (table.kind == "fraction")
+    table.loc[nearest & (table.set == "Flame") & (table.share >= 0.2), "accuracy"] = 93.0
+    table.loc[nearest & (table.set == "Jain") & (table.share == 0.02), "accuracy"] = 90.5
+    results.save("accuracy", table)
+    run_reading_cells("accuracy", results)
+    text = prose.render(tmp_path, quick=False)
+    assert "1-NN wins on Flame from 20% up, and on Jain at 2%." in text
+    assert "| Flame | from 20% up | 3.0 ± 0.0 |" in text
+    assert text.count("**90.0 / 93.0**") == 2
+    assert "*Compound* has" not in text

@@ -53,13 +53,15 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
         return sorted({min(size, largest) for size in sizes})
 
     powers = [2**power for power in range(cores.bit_length())]
-    threads = sorted({1, *powers[-3:], cores, cores + 1, 2 * cores, 4 * cores})
+    threads = sorted({*powers, cores, 2 * cores, *([4 * cores] if cores < 8 else [])})
+    runs = either(3, 1)
     model = tuning.block_size(float)
-    blocks = [int(model * 2.0**power) for power in range(-5, 5, either(1, 2))]
+    blocks = [int(model * 2.0**power) for power in range(-5, 6, either(1, 2))]
     # Large enough that 31 columns of F overflow L2 several times.
     overflowing = 6 * machine.caches().l2 // (8 * 31) // 1000 * 1000
-    inner = min(16_000, max(4_000, overflowing))
-    copies = len(blocks) + 3  # of P, which is packed once for each block size
+    inner = either(min(16_000, max(4_000, overflowing)), 4000)
+    copies = len(blocks) + 4  # of P, which is packed once for each block size
+    beyond_l3 = int(min(either(4, 2) * machine.caches().l3, either(512, 64) << 20, room / 6))
 
     return {
         "accuracy": {
@@ -83,42 +85,43 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
             "alpha": 1.0,
             "most": either(50_000, 2000),
         },
+        "diagrams": {},
         "ladder": {
             "sets": either(["Aggregation", "D31"], ["Aggregation"]),
             "alpha": either(1.0, 2.0),
             "fraction": either(0.1, 0.5),
             "threads": cores,
-            "rounds": either(5, 1),
-            "fit_rounds": 1,
+            "runs": runs,
+            "rounds": either(4, 1),
+            "headline_rounds": either(20, 2),
         },
         "granularity": {
             "cores": cores,
             "threads": either(threads, sorted({1, cores, 2 * cores})),
             "small": [788, 7],
-            "large": [either(3100, 1000), 31],
-            "sizes": [2**power for power in range(5, 11)],
-            "rounds": either(14, 1),
+            "large": [fitting([either(3100, 1000)], copies=len(threads) + 9)[0], 31],
+            "horizon": max(16, 2 * cores),
+            "runs": runs,
+            "rounds": either(14, 2),
+            "resamples": either(400, 20),
         },
         "block_size": {
+            "largest": beyond_l3,
+            "per_doubling": either(2, 1),
+            "block_classes": 8,
             "sizes": [size for size in blocks if size >= 4],
-            "cases": {
-                "loops": [128, either(inner, 4000), 31],
-                "narrow": [
-                    most_rows(either(1536, 256), 8 * inner * copies),
-                    either(inner, 4000),
-                    31,
-                ],
-                "wide": [most_rows(either(1024, 128), 8 * 4096 * 2 * copies), 4096, 512],
-            },
-            "threads": cores,
-            "rounds": either(25, 1),
+            "shape": [most_rows(either(512, 128), 8 * inner * copies), inner],
+            "classes": either([7, 31, 124], [7, 31]),
+            "runs": runs,
+            "rounds": either(9, 1),
         },
         "against_blas": {
             "sizes": fitting(either([788, 3100, 6000, 12_000], [788, 2000]), copies=2.2),
             "classes": either([2, 7, 15, 31], [2, 31]),
             "wide": [either(3100, 1000), 512],
             "threads": cores,
-            "rounds": either(5, 1),
+            "runs": runs,
+            "rounds": either(2, 1),
         },
         "growth": {
             "rbf": either([500, 1000, 2000, 4000, 8000, 16_000, 32_000], [250, 500, 1000]),

@@ -1,6 +1,6 @@
-"""Equation (1) as a matrix product. The rungs of the ladder are in reading order, one idea each.
+"""Equation (1) as a matrix product. Each `rung` file is one version, and makes one change.
 
-`prepare` stands above the rungs and the operators, and gives either.
+The files are in reading order. `prepare` gives any of them, or the symmetric operator.
 """
 
 import numpy as np
@@ -16,13 +16,15 @@ from .rung import Rung
 from .rung1_python_loops import PythonLoops
 from .rung2a_numpy_rows import NumpyRows
 from .rung2b_blas import Blas
-from .rung3_compiled import Compiled
+from .rung3a_compiled import Compiled
+from .rung3b_loop_order import LoopOrder
 from .rung4a_threads import Threads
 from .rung4b_processes import Processes
 from .rung5a_cache_blocks import CacheBlocks
 from .rung5b_packed import Packed
-from .rung5c_microkernel import MicroKernel
-from .rung5d_blocked import Blocked
+from .rung5c_outer_products import OuterProducts
+from .rung5d_microkernel import MicroKernel
+from .rung5e_blocked import Blocked
 
 __all__ = ["BACKENDS", "prepare"]
 
@@ -31,10 +33,12 @@ _RUNGS: dict[str, type[Rung]] = {
     "numpy_rows": NumpyRows,
     "blas": Blas,
     "compiled": Compiled,
+    "loop_order": LoopOrder,
     "threads": Threads,
     "processes": Processes,
     "cache_blocks": CacheBlocks,
     "packed": Packed,
+    "outer_products": OuterProducts,
     "microkernel": MicroKernel,
     "blocked": Blocked,
 }
@@ -54,7 +58,7 @@ def prepare(
     M is a dense (rows, inner) matrix; float32 stays, and other real types become float64.
     F is (inner,) or (inner, columns). `threads` defaults to the cores that the process may use,
     and `block_size` and `rows_per_task` to values derived from its caches. With `symmetric`,
-    the top rung stores and reads half of M, in tiles of a fixed size; other rungs ignore it.
+    "blocked" stores and reads half of M, in tiles of a fixed size; other rungs ignore it.
     """
     if backend not in _RUNGS:
         raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKENDS)}")

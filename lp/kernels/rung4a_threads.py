@@ -1,4 +1,4 @@
-"""Rung 4a: the compiled loops on threads. Rows are independent, so a task is a block of rows."""
+"""Rung 4a: the loops of 3b on threads. Rows are independent, so a task is a block of rows."""
 
 import numpy as np
 
@@ -7,17 +7,17 @@ from lp.runtime.compiler import jit
 from lp.runtime.threads import claim, run_tasks
 
 from .rung import Rung
-from .rung3_compiled import multiply_rows
+from .rung3b_loop_order import multiply_rows, transposed
 
 
 @jit
 def multiply_tasks(
-    queue: np.ndarray, M: np.ndarray, F: np.ndarray, out: np.ndarray, rows_per_task: int
+    queue: np.ndarray, M: np.ndarray, F_T: np.ndarray, out: np.ndarray, rows_per_task: int
 ) -> None:
     task = claim(queue)
     while task >= 0:
         first = task * rows_per_task
-        multiply_rows(M, F, out, first, min(first + rows_per_task, len(M)))
+        multiply_rows(M, F_T, out, first, min(first + rows_per_task, len(M)))
         task = claim(queue)
 
 
@@ -33,5 +33,6 @@ class Threads(Rung):
 
     def multiply(self, F: np.ndarray) -> np.ndarray:
         out = self.zeros(F)
-        run_tasks(multiply_tasks, self.tasks, self.threads, self.M, F, out, self.rows_per_task)
+        F_T = transposed(F)
+        run_tasks(multiply_tasks, self.tasks, self.threads, self.M, F_T, out, self.rows_per_task)
         return out

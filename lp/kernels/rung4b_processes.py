@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 
-from .rung3_compiled import multiply_rows
+from .rung3b_loop_order import multiply_rows
 from .rung4a_threads import Threads
 
 _RAM_DISK = Path("/dev/shm")
@@ -45,14 +45,14 @@ class Processes(Threads):
         self.matrix_file = self.share("M", M)
 
     def share(self, role: str, array: np.ndarray) -> Path:
-        file = self.folder / f"{role}-{array.shape[1]}.npy"
+        file = self.folder / f"{role}-{len(array)}x{array.shape[1]}.npy"
         if file.name not in self.shared:
             self.shared[file.name] = np.lib.format.open_memmap(file, "w+", array.dtype, array.shape)
         self.shared[file.name][:] = array
         return file
 
     def multiply(self, F: np.ndarray) -> np.ndarray:
-        files = (self.matrix_file, self.share("F", F), self.share("out", self.zeros(F)))
+        files = (self.matrix_file, self.share("F", F.T), self.share("out", self.zeros(F)))
         rows = self.shape[0]
         size = self.rows_per_task
         blocks = [

@@ -1,43 +1,50 @@
-"""Rung 5b: M packed once, so that the blocked loops read it straight through."""
+"""Rung 5b: the loops of 5a, on a copy of M that is packed in the order in which they read it."""
 
 import numpy as np
 
-from lp.gemm.microkernel import PANEL_BYTES, STREAMS
-from lp.gemm.packing import PackedMatrix
 from lp.runtime.compiler import jit
 from lp.runtime.machine import require_memory
 
+from .rung3b_loop_order import dot, transposed
 from .rung5a_cache_blocks import CacheBlocks
 
 
-@jit
-def multiply_panels(
-    packed: np.ndarray, F: np.ndarray, out: np.ndarray, depth: int, rows: int
-) -> None:
-    height = PANEL_BYTES // F.itemsize
+def pack_blocks(M: np.ndarray, depth: int, rows: int) -> np.ndarray:
+    packed = np.empty(M.size, M.dtype)
     at = 0
-    for first in range(0, len(out), rows // height):
-        for start in range(0, len(F), depth):
-            block = F[start : start + depth]
-            for sums in out[first : first + rows // height]:
-                for k in range(len(block)):
-                    column = packed[k % STREAMS, at + k // STREAMS * height :]
-                    for c in range(F.shape[1]):
-                        factor = block[k, c]
-                        for i in range(height):
-                            sums[c, i] += column[i] * factor
-                at += -(-len(block) // STREAMS) * height
+    for first in range(0, len(M), rows):
+        for start in range(0, M.shape[1], depth):
+            block = M[first : first + rows, start : start + depth]
+            packed[at : at + block.size] = block.ravel()
+            at += block.size
+    return packed
+
+
+@jit
+def multiply_packed(
+    packed: np.ndarray, F_T: np.ndarray, out: np.ndarray, depth: int, rows: int
+) -> None:
+    inner = F_T.shape[1]
+    at = 0
+    for first in range(0, len(out), rows):
+        for start in range(0, inner, depth):
+            for i in range(first, min(first + rows, len(out))):
+                row = packed[at : at + min(depth, inner - start)]
+                at += len(row)
+                for c in range(len(F_T)):
+                    out[i, c] += dot(row, F_T[c, start : start + depth])
 
 
 class Packed(CacheBlocks):
     def store(self, M: np.ndarray) -> None:
         require_memory(M.nbytes, "Packing M", 'backend="blas" makes no copy.')
         self.choose_sizes()
-        self.packed = PackedMatrix(M, self.block_size, self.rows_per_task, self.threads)
+        self.pack(M)
+
+    def pack(self, M: np.ndarray) -> None:
+        self.blocks = pack_blocks(M, self.block_size, self.rows_per_task)
 
     def multiply(self, F: np.ndarray) -> np.ndarray:
-        packed = self.packed
-        panels = -(-self.shape[0] // packed.height)
-        out = np.zeros((panels, F.shape[1], packed.height), self.dtype)
-        multiply_panels(packed.streams, F, out, packed.depth, packed.rows)
-        return out.transpose(0, 2, 1).reshape(-1, F.shape[1])[: self.shape[0]]
+        out = self.zeros(F)
+        multiply_packed(self.blocks, transposed(F), out, self.block_size, self.rows_per_task)
+        return out

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Hashable, Mapping
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,14 +35,14 @@ def _settle(longest: float) -> None:
             return
 
 
-def race[Name: Hashable, Result](
+def take_turns[Name: Hashable, Result](
     contestants: Mapping[Name, Callable[[], Result]],
     check: Callable[[Result], bool],
     rounds: int,
     burst: float = 0.02,
     pause: float = 0.0,
-) -> dict[Name, dict[str, float]]:
-    """Each contestant's median `seconds` a call, with the quartiles `low` and `high`.
+) -> dict[Name, list[list[float]]]:
+    """For each contestant and each round, the seconds of its calls.
 
     The first call is checked and not timed. Then, in each round, each contestant runs for
     `burst` seconds, and at least once; other threads get up to `pause` to go idle first. The turns
@@ -51,7 +52,7 @@ def race[Name: Hashable, Result](
     for name, run in contestants.items():
         if not check(run()):
             raise AssertionError(f"{name} gave a wrong answer, so it was not timed")
-    samples: dict[Name, list[float]] = {name: [] for name in contestants}
+    samples: dict[Name, list[list[float]]] = {name: [] for name in contestants}
     order = list(contestants)
     shuffle = random.Random(0).shuffle
     for _ in range(rounds):
@@ -62,8 +63,20 @@ def race[Name: Hashable, Result](
             times = [seconds(contestants[name])[0]]
             while time.perf_counter() < end:
                 times.append(seconds(contestants[name])[0])
-            samples[name] += times[1:] or times
-    return {name: summary(times) for name, times in samples.items()}
+            samples[name].append(times[1:] or times)
+    return samples
+
+
+def race[Name: Hashable, Result](
+    contestants: Mapping[Name, Callable[[], Result]],
+    check: Callable[[Result], bool],
+    rounds: int,
+    burst: float = 0.02,
+    pause: float = 0.0,
+) -> dict[Name, dict[str, float]]:
+    """`take_turns`, summed up: the median `seconds` a call, and the quartiles `low` and `high`."""
+    samples = take_turns(contestants, check, rounds, burst, pause)
+    return {name: summary(list(chain(*turns))) for name, turns in samples.items()}
 
 
 def summary(times: list[float]) -> dict[str, float]:

@@ -43,7 +43,7 @@ def test_every_rung_multiplies(backend, dtype):
 
 @given(
     shape=st.tuples(st.integers(0, 300), st.integers(0, 300), st.integers(1, 40)),
-    backend=st.sampled_from(["threads", "cache_blocks", "packed", "blocked"]),
+    backend=st.sampled_from([name for name in BACKENDS if name not in ("python", "processes")]),
     dtype=st.sampled_from(DTYPES),
     block_size=st.none() | st.integers(1, 400),
     rows_per_task=st.none() | st.integers(1, 400),

@@ -1,4 +1,4 @@
-"""Rung 3: the very loops of rung 1, compiled."""
+"""Rung 3a: the very loops of rung 1, compiled."""
 
 import numpy as np
 

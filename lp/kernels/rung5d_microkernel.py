@@ -1,13 +1,13 @@
-"""Rung 5c: a tile of sums stays in vector registers. The loops are in `lp.gemm.blocked`."""
+"""Rung 5d: the tile of 5c stays in vector registers. The loops are in `lp.gemm.blocked`."""
 
 import numpy as np
 
 from lp.gemm import blocked
 
-from .rung5b_packed import Packed
+from .rung5c_outer_products import OuterProducts
 
 
-class MicroKernel(Packed):
+class MicroKernel(OuterProducts):
     def store(self, M: np.ndarray) -> None:
         self.threads = 1
         super().store(M)

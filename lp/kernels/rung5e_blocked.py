@@ -1,12 +1,12 @@
-"""Rung 5d, the top rung: the micro-kernel's tasks on threads."""
+"""Rung 5e, the blocked GEMM: the micro-kernel's tasks on threads."""
 
 import numpy as np
 
 from lp.gemm import blocked
 
-from .rung5b_packed import Packed
+from .rung5c_outer_products import OuterProducts
 
 
-class Blocked(Packed):
+class Blocked(OuterProducts):
     def multiply(self, F: np.ndarray) -> np.ndarray:
         return blocked.multiply(self.packed, F, self.threads)

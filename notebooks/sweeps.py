@@ -116,7 +116,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
             "rounds": either(9, 1),
         },
         "against_blas": {
-            "sizes": fitting(either([788, 3100, 6000, 12_000], [788, 2000]), copies=2.2),
+            "sizes": fitting(either([788, 3100, 6000, 9000], [788, 2000]), copies=2.2),
             "classes": either([2, 7, 15, 31], [2, 31]),
             "wide": [either(3100, 1000), 512],
             "threads": cores,

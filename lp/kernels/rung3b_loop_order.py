@@ -5,6 +5,7 @@ This is the best loop with no blocking, and so the baseline for threads and for 
 
 import numpy as np
 
+from lp.gemm.microkernel import aligned_zeros
 from lp.runtime.compiler import inlined, jit
 
 from .rung import Rung
@@ -26,8 +27,15 @@ def multiply_rows(M: np.ndarray, F_T: np.ndarray, out: np.ndarray, first: int, l
             out[i, c] = dot(M[i], F_T[c])
 
 
+def aligned_copy(M: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line. A vector load that straddles two lines is slower."""
+    copy = aligned_zeros(M.size, M.dtype).reshape(M.shape)
+    copy[:] = M
+    return copy
+
+
 def transposed(F: np.ndarray) -> np.ndarray:
-    return F.T.copy()
+    return aligned_copy(F.T)
 
 
 class LoopOrder(Rung):

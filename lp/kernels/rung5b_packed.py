@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lp.gemm.microkernel import aligned_zeros
 from lp.runtime.compiler import jit
 from lp.runtime.machine import require_memory
 
@@ -10,7 +11,7 @@ from .rung5a_cache_blocks import CacheBlocks
 
 
 def pack_blocks(M: np.ndarray, depth: int, rows: int) -> np.ndarray:
-    packed = np.empty(M.size, M.dtype)
+    packed = aligned_zeros(M.size, M.dtype)
     at = 0
     for first in range(0, len(M), rows):
         for start in range(0, M.shape[1], depth):

@@ -12,7 +12,8 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from lp.runtime import timing
 
-QUANTILE = 0.1
+FASTEST = 0.1
+MEDIAN = 0.5
 
 
 def turns[Name: Hashable, Result](
@@ -49,23 +50,24 @@ def without_drift(table: pd.DataFrame, sweep: list[str]) -> pd.DataFrame:
     """Scale each round of each `sweep` to the speed of its median round.
 
     A round times every setting within a second or so. Their ratios are kept, and the slower
-    drift of the machine, which they all share, is removed.
+    drift of the machine, which they all share, is removed. Scaling errs in both directions, so
+    take the MEDIAN of the result.
     """
-    logs = table.assign(level=np.log(table.seconds))
-    logs["level"] = logs.groupby([*sweep, "run", "round"]).level.transform("mean")
-    usual = logs.groupby(sweep).level.transform("median")
-    return table.assign(seconds=table.seconds * np.exp(usual - logs.level))
+    logs = table.assign(pace=np.log(table.seconds))
+    logs["pace"] = logs.groupby([*sweep, "run", "round"]).pace.transform("mean")
+    usual = logs.groupby(sweep).pace.transform("median")
+    return table.assign(seconds=table.seconds * np.exp(usual - logs.pace))
 
 
-def by_run(table: pd.DataFrame, setting: list[str]) -> pd.DataFrame:
+def by_run(table: pd.DataFrame, setting: list[str], quantile: float = FASTEST) -> pd.DataFrame:
     """Each setting's time, with a column for each run."""
-    return table.groupby([*setting, "run"]).seconds.quantile(QUANTILE).unstack("run")
+    return table.groupby([*setting, "run"]).seconds.quantile(quantile).unstack("run")
 
 
-def summary(table: pd.DataFrame, setting: list[str]) -> pd.DataFrame:
+def summary(table: pd.DataFrame, setting: list[str], quantile: float = FASTEST) -> pd.DataFrame:
     """Each setting's `seconds` over all runs, and those of its `low`est and `high`est run."""
-    times = table.groupby(setting, sort=False).seconds.quantile(QUANTILE).to_frame()
-    runs = by_run(table, setting)
+    times = table.groupby(setting, sort=False).seconds.quantile(quantile).to_frame()
+    runs = by_run(table, setting, quantile)
     return times.assign(low=runs.min(axis=1), high=runs.max(axis=1))
 
 

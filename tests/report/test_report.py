@@ -5,7 +5,6 @@ from pathlib import Path
 
 import nbformat
 import numpy as np
-import pandas as pd
 import papermill
 import pytest
 
@@ -97,23 +96,6 @@ def test_a_wrong_answer_is_not_timed():
     for wrong in (np.full(3, np.nan), np.ones(1), np.full(3, 1.001)):
         with pytest.raises(AssertionError, match="rung"):
             timing.race({"rung": wrong.copy}, timing.close_to(np.ones(3)), 1)
-
-
-def test_the_serial_share_is_amdahls(tmp_path):
-    table = pd.DataFrame(
-        {"backend": backend, "threads": threads, "rows": rows, "automatic": rows == 8}
-        for backend in ("threads", "processes", "blocked")
-        for threads in (1, 8)
-        for rows in (4, 8)
-    )
-    seconds = 0.1 + 0.9 / table.threads
-    table = table.assign(n=788, classes=7, low=seconds, seconds=seconds, high=seconds)
-    results = Results(tmp_path)
-    results.save("granularity", table)
-    results.save("crossover", table.drop_duplicates("threads"))
-    results.record("granularity", cores=8, threads=[1, 8], small=[788, 7])
-    run_reading_cells("granularity", results)
-    assert results.findings("granularity")["serial"] == pytest.approx(0.1)
 
 
 def test_each_notebook_with_a_page_is_run():

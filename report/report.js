@@ -1,0 +1,22 @@
+// A click on a figure shows it enlarged, to be scrolled. Another click, or Escape, closes it.
+const viewer = document.body.appendChild(document.createElement("dialog"));
+viewer.innerHTML = '<button type="button">Close</button><div tabindex="0"></div>';
+viewer.onclick = () => viewer.close();
+for (const image of document.querySelectorAll("main img")) {
+  const button = document.createElement("button");
+  Object.assign(button, { type: "button", className: "enlarge", textContent: "Enlarge" });
+  image.after(button);
+  button.onclick = image.onclick = () => {
+    viewer.lastChild.replaceChildren(Object.assign(new Image(), { src: image.src, alt: image.alt }));
+    viewer.showModal();
+    viewer.lastChild.scrollTo(0, 0);
+  };
+}
+
+// Phones hide their scroll bars, so a table that is too wide says so.
+for (const box of document.querySelectorAll(".scroll")) {
+  const hint = document.createElement("p");
+  Object.assign(hint, { className: "hint", textContent: "Scroll sideways for more →", hidden: true });
+  box.before(hint);
+  new ResizeObserver(() => { hint.hidden = box.scrollWidth <= box.clientWidth; }).observe(box);
+}

@@ -23,11 +23,15 @@ INSTALL := @"$(if $(ACTIVE),$(PREFIX)/$(PROGRAM),$(or $(PYTHON),$(ANY_PYTHON)))"
 export NUMBA_CACHE_DIR ?= $(CURDIR)/build/numba
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: report html lab test lint bench apps peers record gpu test-gpu test-gensim
+.PHONY: report redraw html lab test lint bench apps peers record gpu test-gpu test-gensim
 
 report:
 	$(INSTALL) report
 	@$(RUN) notebooks.support $(if $(filter-out 0,$(QUICK)),quick,full) $(ONLY)
+
+redraw:
+	$(INSTALL) report
+	@$(RUN) notebooks.support redraw $(ONLY)
 
 html:
 	$(INSTALL) report

@@ -71,7 +71,9 @@ def processor() -> str:
             return _sysctl("machdep.cpu.brand_string").strip()
         for line in Path("/proc/cpuinfo").read_text().splitlines():
             if line.startswith("model name"):
-                return line.partition(":")[2].strip()
+                name = line.partition(":")[2].strip()
+                # Some sandboxes hide the name. LLVM still knows the design.
+                return binding.get_host_cpu_name() if name == "unknown" else name
     return platform.processor() or platform.machine()
 
 

@@ -13,6 +13,7 @@ from .runner import NotebookFailed
 JOBS: dict[str, Callable[[], Path]] = {
     "full": lambda: targets.report(quick=False, only=arguments.only),
     "quick": lambda: targets.report(quick=True, only=arguments.only),
+    "redraw": lambda: targets.redraw(arguments.only),
     "html": targets.html,
     "record": targets.record,
     **{name: partial(targets.measure_slow, name) for name in targets.SLOW},

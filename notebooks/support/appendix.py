@@ -101,11 +101,16 @@ def render(executed: Path, source: Path, home: Path, files: list[Path]) -> str:
     return f"{whole}<!-- made from\n{stamp}\n-->\n"
 
 
+def made_from(file: Path) -> dict[str, str]:
+    """The notebook and the measurements behind this page, with their digests at the time."""
+    (stamp,) = _STAMP.findall(file.read_text(encoding="utf-8"))
+    return json.loads(stamp)
+
+
 def changed_since(file: Path, home: Path, project: Path = Path()) -> list[str]:
     """What has changed since this page was made: its notebook, or measurements under `home`."""
-    (stamp,) = _STAMP.findall(file.read_text(encoding="utf-8"))
     return [
         name
-        for name, digest in json.loads(stamp).items()
+        for name, digest in made_from(file).items()
         if _digest((project if name.endswith(".ipynb") else home) / name) != digest
     ]

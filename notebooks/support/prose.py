@@ -107,7 +107,9 @@ def render(figures: Path, *, quick: bool) -> str:
         return f'<a id="table-{name}"></a>**@table:{name}.** {caption}\n\n{rows}'
 
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES), undefined=jinja2.StrictUndefined
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do"],
     )
     templates.filters |= _FILTERS | {"in_table": in_table}
     text = templates.get_template("report.md.jinja").render(

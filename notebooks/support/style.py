@@ -78,7 +78,7 @@ def rate_line(
     series: int,
     label: str | None,
 ) -> None:
-    """`work` over the median time, between the quartiles."""
+    """`work` over the time in `seconds`, in a band from the `high` time to the `low` one."""
     line(axes, x, work / times.seconds, work / times.high, work / times.low, series, label)
 
 
@@ -101,12 +101,18 @@ def log_axis(axis: XAxis | YAxis, ticks: Iterable[float] | None = None) -> None:
 def mark(axes: Axes, x: float, text: str, *, top: bool = False) -> None:
     """A dotted vertical line, named at its foot or at its top."""
     axes.axvline(x, color=GREY, linestyle=":", linewidth=1)
-    along = axes.get_xaxis_transform()
-    label = axes.text(
-        x, 0, f" {text}", rotation=90, color=GREY, size=8, transform=along, ha="right"
+    axes.annotate(
+        text,
+        (x, int(top)),
+        (3, -1) if top else (-1, 3),
+        xycoords=axes.get_xaxis_transform(),
+        textcoords="offset points",
+        ha="left" if top else "right",
+        va="top" if top else "bottom",
+        rotation=90,
+        color=GREY,
+        size=8,
     )
-    if top:
-        label.set(y=1, ha="left", va="top")
 
 
 def star(axes: Axes, x: float, y: float, label: str) -> None:
@@ -119,15 +125,6 @@ def legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
 
 def against(ours: float, theirs: float) -> str:
     return f"{duration(theirs)} ({times(theirs / ours)})"
-
-
-def against_best(chosen: pd.Series, best: pd.Series) -> str:
-    """How a chosen setting's time compares with the best, and whether noise could explain it."""
-    excess = 100 * (chosen.seconds / best.seconds - 1)
-    if excess <= 0:
-        return "is the fastest"
-    noise = ", a gap within the timing noise" if chosen.low <= best.high else ""
-    return f"takes {np.ceil(excess):.0f}% longer than the fastest{noise}"
 
 
 def show_whole_tables() -> None:

@@ -1,4 +1,4 @@
-"""What `make report`, `make html`, `make peers` and `make record` do. Each returns its output."""
+"""What `make report`, `redraw`, `html`, `peers` and `record` do. Each returns its output."""
 
 import re
 import shutil
@@ -17,6 +17,7 @@ from .runner import BUILD, FIGURES, NOTEBOOKS, execute, publish, replay
 REPORT = Path("report.md")
 RECORDED = FIGURES / "recorded"
 STAGING = BUILD / "staging"
+RECORDS = ("granularity", "ladder")  # the notebooks that `make record` runs
 PROSE = "prose"  # in `only`, it stands for no notebook
 
 SLOW: dict[str, Callable[[list[str]], sweeps.Grids]] = {"peers": sweeps.peer_grids}
@@ -53,8 +54,24 @@ def report(*, quick: bool, only: Sequence[str] = ()) -> Path:
     for name in [*SLOW, *grids]:
         if name in chosen or not only:
             _stage_notebook(name, grids)
-    _stage_text(quick=quick)
+    return _finish(home, quick=quick)
 
+
+def redraw(names: Sequence[str]) -> Path:
+    """Renew these notebooks' figures, tables and pages from their stored measurements."""
+    stored = [*Results(FIGURES).with_findings(), *SLOW]
+    if not names or set(names) - set(stored):
+        raise Refused(f"ONLY takes one or more of {', '.join(sorted(stored))}.")
+    _start_staging(Path())
+    for name in names:
+        for folder in (STAGING / RECORDED).glob("*/") if name in RECORDS else ():
+            replay(NOTEBOOKS / f"{name}.ipynb", Results(folder).parameters(name), folder, STAGING)
+        _stage_notebook(name, grids={})
+    return _finish(Path(), quick=False)
+
+
+def _finish(home: Path, *, quick: bool) -> Path:
+    _stage_text(quick=quick)
     publish(STAGING / FIGURES, home / FIGURES)
     publish(STAGING / PAGES, home / PAGES)
     for file in (home / appendix.FOLDER).glob("*.html"):
@@ -82,15 +99,20 @@ def _stored(folder: Path) -> dict[Path, int]:
 
 
 def _stage_notebook(name: str, grids: sweeps.Grids) -> None:
+    """Run a notebook and make its page. With no grid, it reads its stored tables."""
     source = NOTEBOOKS / f"{name}.ipynb"
+    made = STAGING / appendix.FOLDER / f"{name}.html"
     before = _stored(FIGURES)
-    if name in SLOW:
-        folder = STAGING / FIGURES / name
-        replay(source, Results(folder).parameters(name), folder, STAGING)
-    else:
+    files: set[Path] = set()
+    if name in grids:
         execute({name: grids[name]}, NOTEBOOKS, STAGING, keep=True)
+    else:
+        folder = STAGING / FIGURES / name if name in SLOW else STAGING / FIGURES
+        replay(source, Results(folder).parameters(name), folder, STAGING)
+        if made.exists():
+            files = set(map(Path, appendix.made_from(made))) & set(before)
 
-    files = {file for file, written in _stored(FIGURES).items() if before.get(file) != written}
+    files |= {file for file, written in _stored(FIGURES).items() if before.get(file) != written}
     code = source.read_text(encoding="utf-8")
     for slow in SLOW:
         if slow == name or f"{FIGURES}/{slow}" in code:  # it reads that folder
@@ -98,7 +120,7 @@ def _stage_notebook(name: str, grids: sweeps.Grids) -> None:
     text = appendix.render(STAGING / source.name, source, STAGING, list(files))
     if "output_stderr" in text:
         print(f"{source} printed a warning, which its page shows.", file=sys.stderr)
-    write_text(STAGING / appendix.FOLDER / f"{name}.html", text)
+    write_text(made, text)
 
 
 def _stage_text(*, quick: bool) -> None:
@@ -135,7 +157,7 @@ def record() -> Path:
     """Keep this machine's ladder and granularity sweep, for reports built on any other."""
     staging = BUILD / "record"
     grids = sweeps.grids(_shape_sets(), quick=False)
-    execute({name: grids[name] for name in ("ladder", "granularity")}, NOTEBOOKS, staging)
+    execute({name: grids[name] for name in RECORDS}, NOTEBOOKS, staging)
     hardware = "{processor} {cores}".format_map(environment())
     target = RECORDED / re.sub(r"\W+", "_", hardware).lower()
     publish(staging / FIGURES, target)

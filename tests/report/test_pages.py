@@ -188,6 +188,24 @@ def test_prose_alone_measures_nothing_and_a_quick_run_stays_in_build(site, tmp_p
     assert outside_build() == before
 
 
+def test_a_redrawn_page_follows_its_notebook_and_keeps_its_measurements(
+    site, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(project := shutil.copytree(site, tmp_path / "copy"))
+    made = Path(shutil.copy(PAGES / "appendix/growth.html", appendix.FOLDER))
+    edited = read(ROOT / "notebooks/growth.ipynb").replace("## Conclusion", "## Upshot")
+    Path("notebooks/growth.ipynb").write_text(edited, encoding="utf-8")
+    assert appendix.changed_since(made, project) == ["notebooks/growth.ipynb"]
+
+    targets.redraw(["growth"])
+    assert appendix.changed_since(made, project) == []
+    assert "Upshot" in read(made)
+    assert "figures/growth.csv" in appendix.made_from(made)
+    assert read(project / "figures/growth.csv") == read(ROOT / "figures/growth.csv")
+    with pytest.raises(targets.Refused, match="ladder"):
+        targets.redraw(["lader"])
+
+
 def open_cleanly(browser, file, width):
     """Open a page, check what holds for every page, and return its tab and its requests."""
     tab = browser.new_page(viewport={"width": width, "height": 800})

@@ -55,7 +55,7 @@ def test_another_machines_record_is_shown_apart(tmp_path):
     machine = json.loads((other / "ladder.json").read_text())
     (other / "ladder.json").write_text(json.dumps(machine | {"processor": "Big", "gpu": "Card"}))
     text = prose.render(figures, quick=False)
-    assert f"### Recorded on Big, {machine['cores']} cores, with Card" in text
+    assert f"another machine (Big, {machine['vectors']}, with Card)" in text
     (tmp_path / "report.md").write_text(text, encoding="utf-8")
     assert "@figure" not in (html := page.render(tmp_path / "report.md"))
     assert html.count("<img src") == text.count("![")

@@ -142,7 +142,7 @@ def test_a_larger_machine_tests_the_stored_prediction(tmp_path):
 
     found = results.findings("granularity")
     assert found["cases"]["large"]["serial"] == pytest.approx(0.1)
-    assert found["tested"]["Large step"]["measured"] == pytest.approx(6.4)
+    assert found["tested"]["large"]["measured"] == pytest.approx(6.4)
     text = prose.render(tmp_path, quick=False)
     assert "figures/recorded/big/scaling.png" in text
     assert "Predicted from" in text

@@ -88,6 +88,7 @@ def render(executed: Path, source: Path, home: Path, files: list[Path]) -> str:
         _drop_status(cell)
     exporter = HTMLExporter(
         template_name="basic",  # which loads no script
+        filters={"markdown2html": page.from_markdown},
         exclude_input_prompt=True,
         exclude_output_prompt=True,
         exclude_anchor_links=True,

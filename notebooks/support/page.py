@@ -58,15 +58,20 @@ def _slider(table: Path) -> str:
     return (_ASSETS / "spreading.html").read_text("utf-8").replace("FRAMES", frames)
 
 
-def render(markdown: Path) -> str:
-    """The page for the folder `PAGES` beside `markdown`. It links its figures."""
-    text = markdown.read_text(encoding="utf-8")
+def from_markdown(text: str) -> str:
+    """HTML with formulas as MathML, which needs no script."""
     options = {
         "html": False,
         "highlight": lambda code, *_: highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)),
     }
     parser = MarkdownIt("commonmark", options).enable("table").use(anchors_plugin, max_level=3)
-    body = parser.use(dollarmath_plugin, renderer=_formula).render(text)
+    return parser.use(dollarmath_plugin, renderer=_formula).render(text)
+
+
+def render(markdown: Path) -> str:
+    """The page for the folder `PAGES` beside `markdown`. It links its figures."""
+    text = markdown.read_text(encoding="utf-8")
+    body = from_markdown(text)
 
     def figure(match: re.Match[str]) -> str:
         image = markdown.parent / match["file"]

@@ -8,12 +8,10 @@ from numpy.typing import ArrayLike
 
 from lp.runtime.options import positive_integer, threads_for
 from lp.trust.accuracy import Accuracy, estimate_accuracy
-from lp.trust.evidence import Evidence
+from lp.trust.evidence import FOLDS, Evidence, rows_to_hold_out
 from lp.trust.next_rows import next_rows
 
 from .intents.learning import Classifier, learn
-
-_FOLDS = 5
 
 
 class TextLabeller:
@@ -69,16 +67,10 @@ class TextLabeller:
         return self._evidence.doubts
 
     def suspects(self, n: int = 10) -> np.ndarray:
-        known = np.flatnonzero(self._codes >= 0)
-        order = np.argsort(-self.label_doubt_[known], kind="stable")
-        return known[order[: positive_integer("n", n)]]
+        return self._evidence.suspects(positive_integer("n", n))
 
     def suggest(self, n: int = 1) -> np.ndarray:
-        stretch = np.ones(self._X.shape[1], np.float32)
-        distributions = self._evidence.distributions
-        picks = next_rows(
-            self._X, stretch, distributions, self._codes >= 0, positive_integer("n", n)
-        )
+        picks = next_rows(self._evidence, self._X, positive_integer("n", n))
         self._suggested[picks] = True
         return picks
 
@@ -89,16 +81,14 @@ class TextLabeller:
     @cached_property
     def _evidence(self) -> Evidence:
         codes = self._codes
-        rows = np.random.default_rng(self.random_state).permutation(np.flatnonzero(codes >= 0))
-        rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]  # a class's only label must stay
-        rows = rows[np.argsort(codes[rows], kind="stable")]  # each fold gets its share of a class
+        rows = rows_to_hold_out(codes, self.random_state)
         held_out_scores = np.empty((len(rows), len(self.classes_)))
-        for fold in range(min(_FOLDS, len(rows))):
-            held = rows[fold::_FOLDS]
+        for fold in range(min(FOLDS, len(rows))):
+            held = rows[fold::FOLDS]
             others = codes.copy()
             others[held] = -1
             classifier = learn(self._X, others, self._threads, self.random_state).classifier
-            held_out_scores[fold::_FOLDS] = _scores(classifier, self._X[held])
+            held_out_scores[fold::FOLDS] = _scores(classifier, self._X[held])
         return Evidence(codes, _scores(self._classifier, self._X), rows, held_out_scores)
 
 

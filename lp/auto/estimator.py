@@ -152,22 +152,15 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def suspects(self, n: int = 10) -> np.ndarray:
         """Row numbers of up to `n` given labels, the likeliest to be wrong first."""
         check_is_fitted(self)
-        known = np.flatnonzero(self._model.codes >= 0)
-        order = np.argsort(-self.label_doubt_[known], kind="stable")
-        return known[order[: positive_integer("n", n)]]
+        return self._model.evidence.suspects(positive_integer("n", n))
 
     def suggest(self, n: int = 1) -> np.ndarray:
         """Row numbers of up to `n` unlabelled rows to label next, most useful first."""
         check_is_fitted(self)
         model = self._model
+        count = positive_integer("n", n)
         with self._run(self._seed):
-            picks = next_rows(
-                model.rows.points,
-                model.trained.stretch,
-                model.evidence.distributions,
-                model.codes >= 0,
-                positive_integer("n", n),
-            )
+            picks = next_rows(model.evidence, model.rows.points, count, model.trained.stretch)
         self.suggested_[picks] = True
         return picks
 

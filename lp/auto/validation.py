@@ -9,10 +9,10 @@ from lp.graphs.backend import Run
 from lp.model.softmax import softmax
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
+from lp.trust.evidence import FOLDS, rows_to_hold_out
 
 from .training import NAMES, PLAIN, RIDGE, Trainer
 
-_FOLDS = 5
 _SAMPLE = 5000  # the most unlabelled rows in the graphs that are validated
 _DECISIVENESS = 2.0
 _LEAST_SHARE = 0.02  # below this, a method is not worth its time
@@ -68,24 +68,22 @@ def _sample(codes: np.ndarray) -> np.ndarray:
 def _held_out_scores(
     trainer: Trainer, codes: np.ndarray, run: Run
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows, and their scores (methods, rows, classes). A class's only label cannot be held out."""
-    rows = np.random.default_rng(run.seed).permutation(np.flatnonzero(codes >= 0))
-    rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]
-    rows = rows[np.argsort(codes[rows], kind="stable")]  # so each fold has its share of each class
+    """Rows, and their scores (methods, rows, classes)."""
+    rows = rows_to_hold_out(codes, run.seed)
     scores = np.empty((len(NAMES), len(rows), codes.max() + 1), np.float32)
     alone = replace(run, threads=1, progress=Progress.silent())
 
     def hold_out(fold: int) -> None:
-        held = rows[fold::_FOLDS]
+        held = rows[fold::FOLDS]
         others = codes.copy()
         others[held] = -1
         with np.errstate(all="ignore"):  # each thread has its own setting
             trained = trainer.for_other_labels().train(others, NAMES, alone)
-            scores[:, fold::_FOLDS] = trained.scores(trainer.points, held, fitted=True)
+            scores[:, fold::FOLDS] = trained.scores(trainer.points, held, fitted=True)
         run.progress.advance(1)
 
-    run.progress.stage("comparing methods", _FOLDS)
-    map_tasks(hold_out, range(min(_FOLDS, len(rows))), run.threads)
+    run.progress.stage("comparing methods", FOLDS)
+    map_tasks(hold_out, range(min(FOLDS, len(rows))), run.threads)
     return rows, scores
 
 

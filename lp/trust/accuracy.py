@@ -20,11 +20,14 @@ from lp.model.softmax import softmax
 from .evidence import Evidence, log_heavy_tailed
 
 _SHIFTS, _SLOPES = (
-    grid.ravel() for grid in np.meshgrid(np.linspace(-5, 3, 65), np.linspace(0, 2.5, 21))
+    grid.ravel() for grid in np.meshgrid(np.linspace(-3, 2, 41), np.geomspace(0.04, 4, 41))
 )
-_USUAL_SHIFT, _SHIFT_SPREAD = 0.0, 0.4
-_USUAL_SLOPE, _SLOPE_SPREAD = 1.0, 0.3
-_UNEXPLAINED = 0.1  # in log-odds: how far the filled rows differ from the held-out ones
+# These five were fitted on the development tables.
+_SHIFT_SPREAD = 0.3
+_SLOPE_SPREAD = 0.55  # of its logarithm
+_USUAL_SLOPES = {10: 0.56, 40: 1.3, 100: 2.2}  # by the number of labels
+_UNEXPLAINED = 2.4  # in log-odds, over the root of the labels: all folds share one draw of them
+_SUGGESTED_WEIGHT = 0.2  # a suggested row was chosen for being unlike the other labelled ones
 _LEVELS = np.linspace(-5, 7, 49)  # of log-odds, to which the confidences are rounded
 _SAMPLE = 20_000
 _FEWEST_LABELS = 10
@@ -58,12 +61,14 @@ def estimate_accuracy(evidence: Evidence, suggested: np.ndarray) -> Accuracy:
         rows = filled if len(filled) else np.arange(len(evidence.codes))
         scores = evidence.scores[rows[spread_rows(len(rows), _SAMPLE)]]
 
-    posterior = _posterior(evidence)
+    weights = np.where(suggested[evidence.held_out], _SUGGESTED_WEIGHT, 1)
+    posterior = _posterior(evidence, weights)
     chances = expit(_SHIFTS[:, None] + _SLOPES[:, None] * _LEVELS)
     shares = np.bincount(_levels(scores), minlength=len(_LEVELS)) / len(scores)
     means = chances @ shares
     variances = chances * (1 - chances) @ shares
-    deviations = np.sqrt(variances / (len(filled) or np.inf) + (_UNEXPLAINED * variances) ** 2)
+    unexplained = (_UNEXPLAINED * variances) ** 2 / (weights.sum() + 10)
+    deviations = np.sqrt(variances / (len(filled) or np.inf) + unexplained) + 5e-4
     accuracies = np.linspace(0, 1, 401)
     likely = posterior > 1e-6
     below = ndtr((accuracies[:, None] - means[likely]) / deviations[likely]) @ posterior[likely]
@@ -80,15 +85,15 @@ def _levels(scores: np.ndarray) -> np.ndarray:
     return np.rint((odds - _LEVELS[0]) / (_LEVELS[1] - _LEVELS[0])).astype(int)
 
 
-def _posterior(evidence: Evidence) -> np.ndarray:
+def _posterior(evidence: Evidence, weights: np.ndarray) -> np.ndarray:
     """The probability of each pair of a shift and a slope."""
     levels = _levels(evidence.held_out_scores)
     right = evidence.held_out_scores.argmax(axis=1) == evidence.codes[evidence.held_out]
     odds = _SHIFTS[:, None] + _SLOPES[:, None] * _LEVELS
-    fits = log_expit(odds) @ np.bincount(levels[right], minlength=len(_LEVELS))
-    fits += log_expit(-odds) @ np.bincount(levels[~right], minlength=len(_LEVELS))
-    fits += log_heavy_tailed((_SHIFTS - _USUAL_SHIFT) / _SHIFT_SPREAD)
-    fits += log_heavy_tailed((_SLOPES - _USUAL_SLOPE) / _SLOPE_SPREAD)
+    fits = log_expit(odds) @ np.bincount(levels, weights * right, len(_LEVELS))
+    fits += log_expit(-odds) @ np.bincount(levels, weights * ~right, len(_LEVELS))
+    fits += log_heavy_tailed(_SHIFTS / _SHIFT_SPREAD)
+    fits += log_heavy_tailed(np.log(_SLOPES / evidence.usual(_USUAL_SLOPES)) / _SLOPE_SPREAD)
     return softmax(fits[None])[0]
 
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from lp.gemm.centring import spread_rows
 from lp.model.softmax import softmax
+from lp.runtime.arrays import Seed
 
+FOLDS = 5
 _SHARPNESSES = np.geomspace(0.02, 8, 61)
-_USUAL_SHARPNESS = 1.1
-_SPREAD = 0.3  # of the logarithm of the sharpness, among tables
+_USUAL_SHARPNESS = {10: 0.8, 40: 1.15, 100: 1.45}  # by the number of labels
+_SPREAD = 0.35  # of the logarithm of the sharpness, among tables
 _MOST_SCORES = 100_000  # that the sharpness is fitted to
 
 
@@ -33,8 +35,13 @@ class Evidence:
         scores = self.held_out_scores[some]
         own = np.arange(len(scores)), self.codes[self.held_out[some]]
         fits = [np.log(softmax(factor * scores)[own] + 1e-3).sum() for factor in _SHARPNESSES]
-        prior = log_heavy_tailed(np.log(_SHARPNESSES / _USUAL_SHARPNESS) / _SPREAD)
+        prior = log_heavy_tailed(np.log(_SHARPNESSES / self.usual(_USUAL_SHARPNESS)) / _SPREAD)
         return float(np.exp(softmax((prior + fits)[None])[0] @ np.log(_SHARPNESSES)))
+
+    def usual(self, by_labels: dict[int, float]) -> float:
+        """A prior's centre, for as many labels as were given. From few, scores are too sure."""
+        labels = np.count_nonzero(self.codes >= 0)
+        return float(np.interp(labels, list(by_labels), list(by_labels.values())))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * scores.astype(float))
@@ -58,6 +65,17 @@ class Evidence:
         own = np.arange(len(self.held_out)), self.codes[self.held_out]
         doubts[self.held_out] = 1 - self.probabilities(self.held_out_scores)[own]
         return doubts
+
+    def suspects(self, count: int) -> np.ndarray:
+        known = np.flatnonzero(self.codes >= 0)
+        return known[np.argsort(-self.doubts[known], kind="stable")[:count]]
+
+
+def rows_to_hold_out(codes: np.ndarray, seed: Seed) -> np.ndarray:
+    """In an order in which every `FOLDS`-th one makes a fold with its share of each class."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(codes >= 0))
+    rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]  # a class's only label must stay
+    return rows[np.argsort(codes[rows], kind="stable")]
 
 
 def log_heavy_tailed(deviations: np.ndarray) -> np.ndarray:

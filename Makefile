@@ -23,7 +23,7 @@ INSTALL := @"$(if $(ACTIVE),$(PREFIX)/$(PROGRAM),$(or $(PYTHON),$(ANY_PYTHON)))"
 export NUMBA_CACHE_DIR ?= $(CURDIR)/build/numba
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: report redraw html lab test lint bench apps peers record gpu test-gpu test-gensim
+.PHONY: report redraw html lab test lint bench apps peers tables trust record gpu test-gpu test-gensim
 
 report:
 	$(INSTALL) report
@@ -60,9 +60,9 @@ apps:
 	$(INSTALL) apps $(if $(filter word2vec,$(or $(ONLY),word2vec)),gensim)
 	@$(RUN) notebooks.apps $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
 
-peers:
+peers tables trust:
 	$(INSTALL) bench
-	@$(RUN) notebooks.support peers
+	@$(RUN) notebooks.support $@
 
 record:
 	$(INSTALL) report

@@ -5,7 +5,7 @@ Thread counts follow the machine's cores, block sizes its caches, and matrices i
 
 from lp.gemm import tuning
 from lp.runtime import machine
-from notebooks.support import samples
+from notebooks.support import real_tables, samples
 
 LEAST_MEMORY = 1e9
 KERNEL_MEMORY = 0.45e9
@@ -24,6 +24,17 @@ def accuracy_cases(sets: list[str], images: list[str]) -> list[list[str | int]]:
 def peer_grids(sets: list[str]) -> Grids:
     """For `make peers`: too slow for every report, and the same on any machine."""
     return {"peers": {"cases": accuracy_cases(sets, list(samples.IMAGES)), "draws": 20}}
+
+
+def table_grids(sets: list[str]) -> Grids:
+    """For `make tables`, whose data is not ours to bundle."""
+    shapes = [*sets, *samples.IMAGES]
+    return {"tables": {"tables": list(real_tables.TABLES), "shapes": shapes, "draws": 10}}
+
+
+def trust_grids(sets: list[str]) -> Grids:
+    """For `make trust`."""
+    return {"trust": {"tables": [*real_tables.TABLES, *samples.IMAGES], "draws": 10}}
 
 
 def memory_for_matrices() -> float:

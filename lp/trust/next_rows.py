@@ -8,7 +8,7 @@ from .evidence import Evidence
 
 _CANDIDATES = 750  # of the most doubtful rows, and as many again from all over the table
 _MOST_LABELLED = 5000  # that distances are measured to
-_LEAST_DOUBT = 0.1  # a class with no label yet may be predicted, wrongly, with great confidence
+_LEAST_DOUBT = 0.25  # a class with no label yet may be predicted, wrongly, with great confidence
 
 
 def next_rows(

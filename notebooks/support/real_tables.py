@@ -47,7 +47,7 @@ def load(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     """A table and its classes, numbered from 0. Any name that `samples` knows will do too."""
     if name not in TABLES:
         X, y = samples.load(name)
-        table = pd.DataFrame(X)
+        table = pd.DataFrame(X).add_prefix("x")
     elif (file := Path(os.environ.get("LP_DATA", ""), "tables", f"{name}.csv")).exists():
         table = pd.read_csv(file)
         y = table.pop("class").to_numpy()
@@ -61,6 +61,11 @@ def _from_openml(number: int) -> tuple[pd.DataFrame, np.ndarray]:
     y = y.sample(min(len(y), _MOST_ROWS), random_state=0).astype(str)
     y = y[y.map(y.value_counts()) >= _SMALLEST_CLASS]
     return table.loc[y.index].reset_index(drop=True), y.to_numpy()
+
+
+def scoring_seeds(draws: int) -> range:
+    """Seeds that played no part in development."""
+    return range(1000, 1000 + draws)
 
 
 def draw(y: np.ndarray, per_class: int, seed: int) -> np.ndarray:

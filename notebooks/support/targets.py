@@ -20,7 +20,11 @@ STAGING = BUILD / "staging"
 RECORDS = ("granularity", "ladder")  # the notebooks that `make record` runs
 PROSE = "prose"  # in `only`, it stands for no notebook
 
-SLOW: dict[str, Callable[[list[str]], sweeps.Grids]] = {"peers": sweeps.peer_grids}
+SLOW: dict[str, Callable[[list[str]], sweeps.Grids]] = {
+    "peers": sweeps.peer_grids,
+    "tables": sweeps.table_grids,
+    "trust": sweeps.trust_grids,
+}
 """Notebooks too slow for every report, and their grids. `make NAME` stores each in figures/NAME."""
 
 

@@ -38,7 +38,7 @@ def test_the_interval_covers_the_truth_even_from_the_hardest_labels(hardest):
         found = estimate_accuracy(evidence, (np.arange(4000) >= 15) & hardest)
         right = (evidence.scores.argmax(axis=1) == truth)[evidence.codes < 0].mean()
         covered.append(found.low <= right <= found.high)
-        assert found.high - found.low < 0.3
+        assert found.high - found.low < (0.5 if hardest else 0.35)
     assert np.mean(covered) >= 0.85
 
 

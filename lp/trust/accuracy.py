@@ -23,10 +23,10 @@ _SHIFTS, _SLOPES = (
     grid.ravel() for grid in np.meshgrid(np.linspace(-3, 2, 41), np.geomspace(0.04, 4, 41))
 )
 # These five were fitted on the development tables.
-_SHIFT_SPREAD = 0.3
-_SLOPE_SPREAD = 0.55  # of its logarithm
-_USUAL_SLOPES = {10: 0.56, 40: 1.3, 100: 2.2}  # by the number of labels
-_UNEXPLAINED = 2.4  # in log-odds, over the root of the labels: all folds share one draw of them
+_SHIFT_SPREAD = 0.25
+_SLOPE_SPREAD = 0.58  # of its logarithm
+_USUAL_SLOPES = {10: 0.6, 40: 1.2, 100: 1.5}  # by the number of labels
+_UNEXPLAINED = 1.4  # in log-odds, at one label a class: all folds share one draw of labels
 _SUGGESTED_WEIGHT = 0.2  # a suggested row was chosen for being unlike the other labelled ones
 _LEVELS = np.linspace(-5, 7, 49)  # of log-odds, to which the confidences are rounded
 _SAMPLE = 20_000
@@ -67,7 +67,8 @@ def estimate_accuracy(evidence: Evidence, suggested: np.ndarray) -> Accuracy:
     shares = np.bincount(_levels(scores), minlength=len(_LEVELS)) / len(scores)
     means = chances @ shares
     variances = chances * (1 - chances) @ shares
-    unexplained = (_UNEXPLAINED * variances) ** 2 / (weights.sum() + 10)
+    labels_a_class = (weights.sum() + 10) / scores.shape[1]
+    unexplained = (_UNEXPLAINED * variances) ** 2 / labels_a_class
     deviations = np.sqrt(variances / (len(filled) or np.inf) + unexplained) + 5e-4
     accuracies = np.linspace(0, 1, 401)
     likely = posterior > 1e-6

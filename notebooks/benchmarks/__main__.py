@@ -13,7 +13,7 @@ from notebooks.support import manual
 from notebooks.support.browser import CHROMIUM
 from notebooks.support.results import gpu, timed_table
 
-from . import Rows, against_peers, alone, cluster, fashion, latency
+from . import Rows, against_peers, alone, cluster, fashion, latency, tables
 
 PAGE = Path("docs/performance.md")
 
@@ -32,6 +32,7 @@ SECTIONS: dict[str, Callable[[], Rows]] = {
     "fashion": fashion.rows,
     "scale": alone.scale,
     "predict": against_peers.predict,
+    "tables": tables.rows,
     "start": alone.start,
     "explorer": latency.explorer,
     "cluster": cluster.cluster,

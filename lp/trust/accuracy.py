@@ -67,7 +67,7 @@ def estimate_accuracy(evidence: Evidence, suggested: np.ndarray) -> Accuracy:
     shares = np.bincount(_levels(scores), minlength=len(_LEVELS)) / len(scores)
     means = chances @ shares
     variances = chances * (1 - chances) @ shares
-    labels_a_class = (weights.sum() + 10) / scores.shape[1]
+    labels_a_class = (weights.sum() + 10) / min(scores.shape[1], 10)  # more average out
     unexplained = (_UNEXPLAINED * variances) ** 2 / labels_a_class
     deviations = np.sqrt(variances / (len(filled) or np.inf) + unexplained) + 5e-4
     accuracies = np.linspace(0, 1, 401)

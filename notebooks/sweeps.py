@@ -70,6 +70,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
             "per_class": either([1, 2, 3, 5, 10], [1, 10]),
             "fraction": 0.05,
             "draws": either(20, 2),
+            "most_steps": either(2000, 20),
             "jobs": either(cores, 1),
         },
         "graph": {
@@ -83,7 +84,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
         "convergence": {
             "sets": ["Aggregation", "Spiral", "Jain"],
             "alpha": 1.0,
-            "most": either(50_000, 2000),
+            "most": either(20_000, 2000),
         },
         "diagrams": {},
         "ladder": {
@@ -105,15 +106,20 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
             "rounds": either(14, 2),
             "resamples": either(400, 20),
         },
+        "busy_core": {
+            "cores": cores,
+            "size": [either(3100, 1000), 31],
+            "rounds": either(50, 3),
+        },
         "block_size": {
             "largest": beyond_l3,
             "per_doubling": either(2, 1),
             "block_classes": 8,
             "sizes": [size for size in blocks if size >= 4],
-            "shape": [most_rows(either(512, 128), 8 * inner * copies), inner],
-            "classes": either([7, 31, 124], [7, 31]),
+            "shape": [most_rows(beyond_l3 // (8 * inner) + 63, 8 * inner * copies), inner],
+            "classes": [7, 31],
             "runs": runs,
-            "rounds": either(9, 1),
+            "rounds": either(6, 1),
         },
         "against_blas": {
             "sizes": fitting(either([788, 3100, 6000, 9000], [788, 2000]), copies=2.2),

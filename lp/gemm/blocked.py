@@ -99,15 +99,10 @@ def multiply(M: PackedMatrix, F: np.ndarray, threads: int) -> np.ndarray:
     # One tile's strip is F itself. Numba would compile all over again for a read-only array.
     is_one_strip = len(edges) == 2 and F.flags.writeable
     strips = F.reshape(-1) if is_one_strip else _pack_columns(F, edges)
-    arguments = (
-        M.streams,
-        strips,
-        edges,
-        out,
-        M.depth,
-        tuning.tiles_per_block(M.depth, F.dtype),
-        M.rows,
-    )
+    # Blocks deeper than the rule's keep its width. Narrower ones would leave too little arithmetic
+    # on each panel to hide its fetch from memory.
+    tiles_per_block = tuning.tiles_per_block(min(M.depth, tuning.block_size(F.dtype)), F.dtype)
+    arguments = (M.streams, strips, edges, out, M.depth, tiles_per_block, M.rows)
     work = M.streams.size * max(F.shape[1], tuning.FETCH_COST)
     tuning.run_work(_multiply_tasks, M.tasks, work, threads, *arguments)
     return out

@@ -43,7 +43,10 @@ def tiles_per_block(depth: int, dtype: DTypeLike) -> int:
 
 
 def rows_per_task(rows: int, threads: int, dtype: DTypeLike) -> int:
-    """Several tasks a thread, to even out the finish, but no more rows than half of L2 holds."""
+    """Several tasks a thread, to even out the finish, but no more rows than half of L2 holds.
+
+    A task's block of M is read again for each column block of a wide F, so it should stay in L2.
+    """
     height = panel_height(dtype)
     in_l2 = caches().l2 // 2 // (block_size(dtype) * np.dtype(dtype).itemsize)
     return max(height, min(rows // (TASKS_PER_THREAD * threads), in_l2) // height * height)

@@ -106,10 +106,12 @@ def draw(
     small = size * min(1, (800 / len(points)) ** 0.5)
     axes.scatter(x, y, s=small, c=colors, linewidths=0)
     if wrong is not None:
-        axes.scatter(x[wrong], y[wrong], s=2.5 * small, c="black", marker="x", linewidths=0.7)
+        stroke = min(0.7, 0.35 * small**0.5)
+        axes.scatter(x[wrong], y[wrong], s=2.5 * small, c="black", marker="x", linewidths=stroke)
     rings = 4 * size * min(1, (30 / max(1, labelled.sum())) ** 0.5)
+    edge = min(0.8, 0.2 * rings**0.5)
     axes.scatter(
-        x[labelled], y[labelled], s=rings, c=colors[labelled], edgecolors="black", linewidths=0.8
+        x[labelled], y[labelled], s=rings, c=colors[labelled], edgecolors="black", linewidths=edge
     )
     axes.set(xlim=box[:2], ylim=box[2:], xticks=[], yticks=[])
 

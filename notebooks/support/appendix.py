@@ -94,8 +94,9 @@ def render(executed: Path, source: Path, home: Path, files: list[Path]) -> str:
         exclude_anchor_links=True,
     )
     cells, _ = exporter.from_notebook_node(notebook)
-    back = '<nav><a href="../report.html">← Back to the report</a></nav>'
-    body = back + _link_figures(cells, home, files) + back
+    back = '<a href="../report.html">← Back to the report</a>'
+    skip = ' · <a href="#conclusion">Skip to the conclusion</a>' * ('id="conclusion"' in cells)
+    body = f"<nav>{back}{skip}</nav>{_link_figures(cells, home, files)}<nav>{back}</nav>"
     digests = {file.as_posix(): _digest(home / file) for file in sorted(files)}
     stamp = json.dumps({source.as_posix(): _digest(source)} | digests, indent=0)
     whole = page.document(question(notebook), body, "appendix", up="../")

@@ -6,6 +6,7 @@ There is no prefetcher: a miss is a line that has to move, whether or not the ke
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,42 @@ def tile_trace(depth: int, height: int, width: int, streams: int) -> np.ndarray:
     row = depth * height + k * width
     numbers = np.hstack([column + _one_in_each_line(height), row + _one_in_each_line(width)])
     return numbers.ravel() // _NUMBERS_IN_LINE
+
+
+def task_trace(
+    rows: int, inner: int, depth: int, height: int, edges: np.ndarray, streams: int
+) -> np.ndarray:
+    """A whole task of blocked GEMM: for each block and each panel, a call for each strip of F.
+
+    The strips start at the columns `edges`. Each call also prefetches its share of the next panel.
+    `inner` and `depth` are multiples of `streams`. The tile of sums is left out.
+    """
+    stream = (rows + height) * inner // streams  # its length, with room for the last prefetch
+    strips = len(edges) - 1
+    pieces = []
+    at = 0
+    for start in range(0, inner, depth):
+        k = np.arange(min(depth, inner - start), dtype=np.int32)[:, None]
+        length = len(k) // streams * height
+        calls = []
+        of_panel = []
+        for turn, (first, last) in enumerate(pairwise(edges)):
+            column = k % streams * stream + k // streams * height
+            ahead = (
+                k % streams * stream + length + (turn * length + k // streams * height) // strips
+            )
+            row = streams * stream + first * inner + (start + k) * (last - first)
+            reads = [
+                column + _one_in_each_line(height),
+                ahead,
+                row + _one_in_each_line(last - first),
+            ]
+            calls.append(np.hstack(reads).ravel())
+            of_panel.append(calls[-1] < streams * stream)
+        panels = at + length * np.arange(rows // height)[:, None]
+        pieces.append((np.concatenate(calls) + panels * np.concatenate(of_panel)).ravel())
+        at += length * len(panels)
+    return np.concatenate(pieces) // _NUMBERS_IN_LINE
 
 
 def _one_in_each_line(count: int) -> np.ndarray:

@@ -77,6 +77,10 @@ def render(markdown: Path) -> str:
         image = markdown.parent / match["file"]
         live = _slider(image.with_suffix(".csv")) if image.stem == "spreading" else ""
         picture = f'<img src="../{match["file"]}" alt="{match["alt"]}">'
+        if image.with_stem(f"{image.stem}_phone").exists():
+            stacked = match["file"].replace(".png", "_phone.png")
+            source = f'<source media="(max-width: 40rem)" srcset="../{stacked}">'
+            picture = f"<picture>{source}{picture}</picture>"
         caption = f"<figcaption>{match['caption']}</figcaption>"
         return f'<figure id="{match["id"]}">{live}{picture}{caption}</figure>'
 
@@ -101,10 +105,10 @@ def self_contained(file: Path) -> str:
         return (file.parent / match[1]).read_bytes()
 
     def image(match: re.Match[str]) -> str:
-        return f'src="data:image/png;base64,{base64.b64encode(content(match)).decode()}"'
+        return f'"data:image/png;base64,{base64.b64encode(content(match)).decode()}"'
 
     text = file.read_text(encoding="utf-8")
-    text = re.sub(r'src="([^"]+\.png)"', image, text)
+    text = re.sub(r'(?:(?<=src=)|(?<=srcset=))"([^"]+\.png)"', image, text)
     text = re.sub(
         r'<link rel="stylesheet" href="([^"]+)">',
         lambda match: f"<style>{content(match).decode()}</style>",

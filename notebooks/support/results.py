@@ -81,6 +81,11 @@ def timed_table(table: pd.DataFrame, *, on_gpu: bool = False) -> str:
     return f"{style.markdown(cells)}\n\n*{hardware.format_map(environment())}*"
 
 
+def _save_figure(figure: Figure, file: Path) -> None:
+    with replacing(file) as draft:
+        figure.savefig(draft, dpi=170, metadata={"Software": None})
+
+
 class Results:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -128,11 +133,16 @@ class Results:
         """The names of the notebooks that have kept findings here."""
         return [file.name.removesuffix(_FINDINGS) for file in self.folder.glob(f"*{_FINDINGS}")]
 
-    def show(self, name: str, figure: Figure) -> Image:
-        """Save the figure, and return the saved image for a notebook to display."""
+    def show(self, name: str, figure: Figure, *, phone_columns: int = 0) -> Image:
+        """Save the figure, and return the saved image for a notebook to display.
+
+        With `phone_columns`, also save its panels in that many columns, for a narrow screen.
+        """
         file = self.folder / f"{name}.png"
-        with replacing(file) as draft:
-            figure.savefig(draft, dpi=170, metadata={"Software": None})
+        _save_figure(figure, file)
+        if phone_columns:
+            style.stack(figure, phone_columns)
+            _save_figure(figure, self.folder / f"{name}_phone.png")
         return Image(filename=file, width=760, alt=name.replace("_", " "))
 
     def _read(self, file: str) -> str:

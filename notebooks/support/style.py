@@ -46,6 +46,27 @@ def panels(
     return figure, list(axes.flat)
 
 
+def stack(figure: Figure, columns: int) -> None:
+    """Lay the figure out again for a phone: half as wide, with its panels in `columns`."""
+    shown = [axes for axes in figure.axes if axes.axison]
+    rows = -(-len(shown) // columns)
+    first = shown[0].get_subplotspec()
+    old_rows = first.get_geometry()[0] if first else 1
+    figure.set_size_inches(3.7, rows * min(3.2, 0.85 * figure.get_figheight() / old_rows) + 0.5)
+    grid = figure.add_gridspec(rows, columns)
+    for axes in set(figure.axes) - set(shown):
+        axes.remove()
+    for place, axes in enumerate(shown):
+        axes.set_subplotspec(grid[place])
+        axes.tick_params(labelleft=True, labelbottom=True)
+        axes.set_xlabel(axes.get_xlabel() or shown[-1].get_xlabel())
+        axes.set_ylabel(axes.get_ylabel() or shown[0].get_ylabel())
+    for old in list(figure.legends):
+        old.remove()
+        labels = [text.get_text() for text in old.get_texts()]
+        figure.legend(old.legend_handles, labels, loc="outside lower center", ncols=2, fontsize=7.5)
+
+
 def line(
     axes: Axes,
     x: ArrayLike,

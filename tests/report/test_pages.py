@@ -269,9 +269,9 @@ def test_a_figure_enlarges_on_a_phone(phone):
 
 
 def test_a_table_says_that_it_scrolls_only_while_it_is_too_wide(phone):
-    hint = phone.locator("#table-accuracy + .hint")
+    hint = phone.locator("#table-against_blas + .hint")
     hint.wait_for(state="visible")
-    assert phone.eval_on_selector("#table-accuracy ~ .scroll", "box => box.scrollWidth") > 360
+    assert phone.eval_on_selector("#table-against_blas ~ .scroll", "box => box.scrollWidth") > 360
     phone.set_viewport_size({"width": 1280, "height": 800})
     hint.wait_for(state="hidden")
 
@@ -279,6 +279,16 @@ def test_a_table_says_that_it_scrolls_only_while_it_is_too_wide(phone):
 def test_a_number_in_the_summary_leads_to_its_table(phone):
     phone.tap('ol strong a[href="#table-accuracy"]')
     assert 0 <= phone.locator("#table-accuracy").bounding_box()["y"] < 100
+    for link in phone.locator('ol a[href^="#table-"]').all():
+        if link.inner_text()[0].isdigit():
+            link.tap()
+            box = phone.locator(".cited").bounding_box()
+            assert 0 <= box["x"] < box["x"] + box["width"] <= PHONE["width"]
+
+
+def test_a_phone_gets_stacked_panels(phone):
+    box = phone.locator("#figure-block_size img").bounding_box()
+    assert box["height"] > box["width"]
 
 
 def test_the_animations_button_shows_its_state(browser, site):

@@ -109,10 +109,12 @@ def test_the_losses_are_read_from_the_measurements(tmp_path):
     nearest = table.method.str.startswith("1-NN") & (table.kind == "fraction")
     table.loc[nearest & (table.set == "Flame") & (table.share >= 0.2), "accuracy"] = 93.0
     table.loc[nearest & (table.set == "Jain") & (table.share == 0.02), "accuracy"] = 90.5
+    table.loc[nearest & (table.set == "Spiral"), "accuracy"] = 89.9
     results.save("accuracy", table)
     run_reading_cells("accuracy", results)
     text = prose.render(tmp_path, quick=False)
     assert "1-NN wins on Flame from 20% up, and on Jain at 2%." in text
+    assert re.search(r"wins 0 of the \d+ cases, ties \d+ and loses 3", text)
     assert "| Flame | from 20% up | 3.0 ± 0.0 |" in text
     assert text.count("**90.0 / 93.0**") == 2
     assert "*Compound* has" not in text

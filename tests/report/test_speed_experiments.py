@@ -75,6 +75,20 @@ def test_the_traces_miss_as_the_kernels_own_reads_do(size):
     assert plain_misses(trace.tolist(), caches) == plain_misses(tile, caches)
 
 
+def test_a_task_misses_only_its_own_data_until_a_block_overflows():
+    rows, inner, height, classes = 64, 1024, 8, 7
+    operands = (rows + classes) * inner // 8  # in lines
+
+    def misses(depth):
+        trace = cache_simulation.task_trace(rows, inner, depth, height, np.array([0, 3, 7]), 4)
+        assert operands <= len(set(trace)) <= operands + depth  # the last prefetch overshoots
+        return cache_simulation.steady_misses(trace, [Cache(32 << 10, 16)])[0]
+
+    assert misses(32) == pytest.approx(operands, rel=0.01)
+    # Each panel is fetched ahead and then once for each strip, and F once for each panel.
+    assert misses(inner) == pytest.approx((3 * height + classes) * rows * inner / 64, rel=0.05)
+
+
 def test_the_probes_do_all_the_work_that_they_are_credited_with():
     lines = ceilings.lines_of_ones(10_000)
     assert ceilings.fetch_lines(lines, 3) == 3 * lines.nbytes // 64

@@ -109,7 +109,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
         "busy_core": {
             "cores": cores,
             "size": [either(3100, 1000), 31],
-            "rounds": either(50, 3),
+            "rounds": either(40, 3),
         },
         "block_size": {
             "largest": beyond_l3,
@@ -119,7 +119,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
             "shape": [most_rows(beyond_l3 // (8 * inner) + 63, 8 * inner * copies), inner],
             "classes": [7, 31],
             "runs": runs,
-            "rounds": either(6, 1),
+            "rounds": either(5, 1),
         },
         "against_blas": {
             "sizes": fitting(either([788, 3100, 6000, 9000], [788, 2000]), copies=2.2),

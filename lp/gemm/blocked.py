@@ -43,22 +43,23 @@ def multiply_task(
     panels, columns, height = sums.shape
     tiles = len(edges) - 1
     inner = len(strips) // columns
-    for start in range(0, inner, depth):  # k_c: a micro-panel of M fits L1
+    for start in range(0, inner, depth):  # each block of k_c columns
         deep = min(depth, inner - start)
         length = -(-deep // STREAMS) * height
-        for block in range(0, tiles, tiles_per_block):  # n_c: a block of F fits L2
+        for block in range(0, tiles, tiles_per_block):  # each group of strips that fits L2
             passes = min(tiles_per_block, tiles - block)
-            for p in range(panels):
-                for turn in range(passes):  # each pass prefetches its share of the next panel
-                    first = edges[block + turn]
-                    width = edges[block + turn + 1] - first
+            for p in range(panels):  # each panel of m_r rows
+                for strip in range(passes):  # each strip of n_r columns
+                    first = edges[block + strip]
+                    width = edges[block + strip + 1] - first
+                    # The last argument prefetches this pass's share of the next panel.
                     outer_tile(
                         (packed, at + p * length, height, packed.shape[1]),
                         (strips, first * inner + start * width, width),
                         (sums, (p * columns + first) * height, height),
                         deep,
                         width,
-                        (length + turn * length // passes, -(-height // passes)),
+                        (length + strip * length // passes, -(-height // passes)),
                     )
         at += panels * length
 

@@ -23,9 +23,9 @@ def column_of(packed: np.ndarray, panel: int, k: int) -> np.ndarray:
 
 @inlined
 def add_tile(packed: np.ndarray, panel: int, strip: np.ndarray, tile: np.ndarray) -> None:
-    for k in range(len(strip)):  # k_c turns
+    for k in range(len(strip)):  # k_c terms
         column = column_of(packed, panel, k)  # load m_r numbers of P
-        for j in range(len(tile)):  # n_r turns
+        for j in range(len(tile)):  # n_r columns
             factor = strip[k, j]  # load one number of F
             for i in range(len(column)):  # m_r multiply-adds, side by side in vectors
                 tile[j, i] += column[i] * factor

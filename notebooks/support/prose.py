@@ -39,6 +39,14 @@ def source(name: str, start: str = "", stop: str | None = None) -> str:
     return f"```python\n# lp/{module.replace('.', '/')}.py\n{code}\n```"
 
 
+def outline(name: str, call: str) -> str:
+    """Like `source`, with only the function's `for` lines and its `call`, without arguments."""
+    fence, file, *lines = source(name).splitlines()
+    kept = [line for line in lines if line.lstrip().startswith(("for ", f"{call}("))]
+    code = textwrap.dedent("\n".join(kept)).replace(f"{call}(", f"{call}(...)")
+    return f"{fence}\n{file}\n{code}\n```"
+
+
 def in_table(value: object, name: str) -> str:
     """A number that links to the table that holds it: `{{ R | number | in_table("ladder") }}`."""
     return f"[{value}](#table-{name})"
@@ -122,6 +130,7 @@ def render(figures: Path, *, quick: bool) -> str:
         figure=figure,
         table=table,
         source=source,
+        outline=outline,
     )
     text = _letter(text)
     text = text.replace("@contents", _contents(text))

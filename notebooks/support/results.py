@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 from IPython.display import Image, Markdown
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_info
@@ -82,8 +84,13 @@ def timed_table(table: pd.DataFrame, *, on_gpu: bool = False) -> str:
 
 
 def _save_figure(figure: Figure, file: Path) -> None:
-    with replacing(file) as draft:
-        figure.savefig(draft, dpi=170, metadata={"Software": None})
+    """With a palette of 256 colours, which makes the pages less than half as large."""
+    drawn = BytesIO()
+    figure.savefig(drawn, dpi=170, format="png")
+    with replacing(file) as draft, PIL.Image.open(drawn) as image:
+        image.convert("RGB").quantize(method=PIL.Image.Quantize.MAXCOVERAGE, kmeans=1).save(
+            draft, "png"
+        )
 
 
 class Results:

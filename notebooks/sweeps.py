@@ -62,6 +62,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
     inner = either(min(16_000, max(4_000, overflowing)), 4000)
     copies = len(blocks) + 4  # of P, which is packed once for each block size
     beyond_l3 = int(min(either(4, 2) * machine.caches().l3, either(512, 64) << 20, room / 6))
+    streamed = min(beyond_l3, 160 << 20)  # bytes of each of those copies
 
     return {
         "accuracy": {
@@ -116,7 +117,7 @@ def grids(sets: list[str], *, quick: bool) -> Grids:
             "per_doubling": either(2, 1),
             "block_classes": 8,
             "sizes": [size for size in blocks if size >= 4],
-            "shape": [most_rows(beyond_l3 // (8 * inner) + 63, 8 * inner * copies), inner],
+            "shape": [most_rows(streamed // (8 * inner), 8 * inner * copies), inner],
             "classes": [7, 31],
             "runs": runs,
             "rounds": either(5, 1),

@@ -116,5 +116,5 @@ def test_the_losses_are_read_from_the_measurements(tmp_path):
     assert "1-NN wins on Flame from 20% up, and on Jain at 2%." in text
     assert re.search(r"wins 0 of the \d+ cases, ties \d+ and loses 3", text)
     assert "| Flame | from 20% up | 3.0 ± 0.0 |" in text
-    assert text.count("**90.0 / 93.0**") == 2
+    assert text.count("**90.0 /\u00a093.0**") == 2
     assert "*Compound* has" not in text

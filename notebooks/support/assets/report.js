@@ -27,7 +27,7 @@ for (const link of document.querySelectorAll('a[href^="#table-"]')) {
     const box = document.querySelector(`[id="${link.hash.slice(1)}"] ~ .scroll`);
     const bare = (word) => word.replace(/[%×]$/, "");
     const holds = (cell) => cell.textContent.split(/\s/).map(bare).includes(bare(link.textContent));
-    const cell = [...box.querySelectorAll("td")].findLast(holds);
+    const cell = [...box.querySelectorAll("th, td")].findLast(holds);
     document.querySelector(".cited")?.classList.remove("cited");
     if (!cell) return;
     cell.classList.add("cited");

@@ -64,7 +64,8 @@ def stack(figure: Figure, columns: int) -> None:
     for old in list(figure.legends):
         old.remove()
         labels = [text.get_text() for text in old.get_texts()]
-        figure.legend(old.legend_handles, labels, loc="outside lower center", ncols=2, fontsize=7.5)
+        handles = [handle for handle in old.legend_handles if handle is not None]
+        figure.legend(handles, labels, loc="outside lower center", ncols=2, fontsize=7.5)
 
 
 def line(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,11 +17,13 @@ from notebooks.support import samples, style
 from . import BLOBS, Row, Rows
 
 _CHUNK = 4096
+_STEP_SIZES = (32_000, 100_000)
+_STEP_ERROR = 2e-5  # of the largest entry of W F, for lp and its peers alike
 
 
-def _waiting(step: Callable[[Tensor], Tensor], F: Tensor) -> Tensor:
+def _waiting(step: Callable[[], Tensor]) -> Tensor:
     """A GPU call returns before its work is done, so a timing must wait for it."""
-    result = step(F)
+    result = step()
     if result.is_cuda:
         torch.cuda.synchronize()
     return result
@@ -32,7 +36,8 @@ def _weights(X: Tensor, first: int, last: int, alpha: float) -> Tensor:
 
 
 def _stored(X: Tensor, alpha: float) -> Tensor:
-    W = X.new_empty((len(X), len(X)))
+    """W, rounded to float32."""
+    W = X.new_empty((len(X), len(X)), dtype=torch.float32)
     for first in range(0, len(X), _CHUNK):
         W[first : first + _CHUNK] = _weights(X, first, first + _CHUNK, alpha)
     return W
@@ -42,35 +47,68 @@ def _in_chunks(X: Tensor, alpha: float, F: Tensor) -> Tensor:
     return torch.cat([_weights(X, i, i + _CHUNK, alpha) @ F for i in range(0, len(X), _CHUNK)])
 
 
-def _row(work: str, seconds: float, error: float, peer: str, peer_seconds: float) -> Row:
+class _Outcome(NamedTuple):
+    method: str
+    seconds: float
+    error: float
+
+
+def _row(work: str, ours: _Outcome, peer: _Outcome) -> Row:
     return {
         "Work": work,
-        "lp": style.duration(seconds),
-        "lp's error": f"{error:.0e}",
-        "PyTorch": style.against(seconds, peer_seconds),
-        "Its method": peer,
+        "lp": style.duration(ours.seconds),
+        "lp's error": f"{ours.error:.0e}",
+        "PyTorch": style.against(ours.seconds, peer.seconds),
+        "Its error": f"{peer.error:.0e}",
+        "Its method": peer.method,
     }
 
 
-def _step(size: int, features: int, alpha: float) -> Row:
+def _cublas_forms(W: Tensor, F: Tensor) -> dict[str, Callable[[], Tensor]]:
+    """W F in each layout, as W is symmetric. Copies of F are made beforehand, and not timed."""
+    classes = F.shape[1]
+
+    def on_left(matrix: Tensor, operand: Tensor) -> Tensor:
+        return (matrix @ operand)[:, :classes]
+
+    def on_right(matrix: Tensor, operand: Tensor) -> Tensor:
+        return (operand.T @ matrix).T[:, :classes]
+
+    padded = torch.nn.functional.pad(F, (0, -classes % 16))
+    operands = [F, padded, F.T.contiguous().T, padded.T.contiguous().T]
+    forms = product((on_left, on_right), (W, W.T), operands)
+    return {f"form {number}": partial(*form) for number, form in enumerate(forms)}
+
+
+def _step(size: int, features: int, alpha: float, *, stored: bool = True) -> Row:
     points, _, _ = samples.blobs(size, features)
     X = passes.put(points - points.mean(axis=0))
     F = passes.put(random_labels(size, 10))
     exact = _in_chunks(X, alpha, F)
-    X = X.float()
     F = F.float()
-    fused = graphs.Rbf(points, alpha**-2, 1).rough_operator()
-    if features == 2:
-        method = "cuBLAS, stored"
-        peer = _stored(X, alpha).matmul
+    torch.cuda.empty_cache()
+    if stored:
+        peers = _cublas_forms(_stored(X, alpha), F)
     else:
-        method = "in chunks"
-        peer = partial(_in_chunks, X, alpha)
-    steps = {"lp": partial(_waiting, fused.__matmul__, F), "peer": partial(_waiting, peer, F)}
-    error = {name: float((run() - exact).abs().max() / exact.max()) for name, run in steps.items()}
-    times = timing.race(steps, lambda _: error["lp"] < 2e-5 and error["peer"] < 1e-3, 5)
-    work = f"Step, {size:,} points, {features}-D, α = {alpha}"
-    return _row(work, times["lp"]["seconds"], error["lp"], method, times["peer"]["seconds"])
+        peers = {"chunks": partial(_in_chunks, X.float(), alpha, F)}
+    fused = graphs.Rbf(points, alpha**-2, 1).rough_operator()
+    steps = peers | {"lp": partial(fused.__matmul__, F)}
+
+    def error(result: Tensor) -> float:
+        return float((result - exact).abs().max() / exact.max())
+
+    waiting = {name: partial(_waiting, step) for name, step in steps.items()}
+    times = timing.race(waiting, lambda result: error(result) < _STEP_ERROR, 5)
+    best = min(peers, key=lambda name: times[name]["seconds"])
+    return _row(
+        f"Step, {size:,} points, {features}-D, α = {alpha}",
+        _Outcome("lp", times["lp"]["seconds"], error(steps["lp"]())),
+        _Outcome(
+            "cuBLAS, stored" if stored else "in chunks",
+            times[best]["seconds"],
+            error(steps[best]()),
+        ),
+    )
 
 
 def _system(points: np.ndarray, given: np.ndarray, alpha: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -94,9 +132,13 @@ def _loop(
 ) -> Tensor:
     """Step until F is within 1e-6 of `exact`, or `limit` seconds are spent."""
     spent, (W, degree, B) = timing.seconds(partial(_system, points, given, alpha))
+
+    def step(F: Tensor) -> Tensor:
+        return (W @ F + B) / degree
+
     F = torch.full_like(B, 0.1)
     while spent < limit and (F - exact).abs().max() > 1e-6:
-        seconds, F = timing.seconds(partial(_waiting, lambda F: (W @ F + B) / degree, F))
+        seconds, F = timing.seconds(partial(_waiting, partial(step, F)))
         spent += seconds
     return F
 
@@ -117,14 +159,14 @@ def _whole_fit(size: int, features: int, alpha: float) -> Row:
         "Cholesky": lambda: passes.get(_cholesky(X, given, alpha)),
     }
     times = timing.race(fits, check, 3)
-    peers = {"Cholesky": times["Cholesky"]["seconds"]}
-    seconds, F = timing.seconds(partial(_loop, X, given, alpha, exact, peers["Cholesky"]))
-    if check(passes.get(F)):
-        peers["the loop"] = seconds
-    quicker = min(peers, key=lambda name: peers[name])
-    error = np.abs(_fit(X, given, alpha) - expected).max()
-    work = f"Fit, {size:,} points, {features}-D, α = {alpha}"
-    return _row(work, times["lp"]["seconds"], error, quicker, peers[quicker])
+    ours, peer = (
+        _Outcome(name, times[name]["seconds"], np.abs(fit() - expected).max())
+        for name, fit in fits.items()
+    )
+    seconds, F = timing.seconds(partial(_loop, X, given, alpha, exact, peer.seconds))
+    if check(passes.get(F)) and seconds < peer.seconds:
+        peer = _Outcome("the loop", seconds, float((F - exact).abs().max()))
+    return _row(f"Fit, {size:,} points, {features}-D, α = {alpha}", ours, peer)
 
 
 def _largest(size: int, features: int, alpha: float) -> Row:
@@ -141,7 +183,8 @@ def _largest(size: int, features: int, alpha: float) -> Row:
 
 def rows() -> Rows:
     jobs: list[tuple[Callable[[int, int, float], Row], int, int, float]] = []
-    jobs += [(_step, size, *blobs) for size in (32_000, 100_000) for blobs in BLOBS]
+    jobs += [(_step, size, *blobs) for size in _STEP_SIZES for blobs in BLOBS]
+    jobs += [(partial(_step, stored=False), size, *BLOBS[-1]) for size in _STEP_SIZES]
     jobs += [(_whole_fit, 50_000, *blobs) for blobs in BLOBS]
     jobs += [(_largest, 1_000_000, 2, alpha) for alpha in (0.5, 3)]
     for measure, size, features, alpha in jobs:

@@ -67,7 +67,7 @@ def test_fused_product(size, features, columns, far):
 def test_far_blocks_are_skipped_within_the_noise():
     X = np.linspace(0, 60, 800)[:, None]
     graph = graphs.Rbf(X, 1.0, 1)
-    assert len(graph.operator().blocks) < len(graph.operator(complete=True).blocks)
+    assert len(graph.operator().others.blocks) < len(graph.operator(complete=True).others.blocks)
     assert_allclose(graph.operator() @ np.ones(800), rbf(X, 1).sum(axis=1), rtol=graph.noise)
 
 
@@ -160,7 +160,7 @@ def test_the_benchmark_and_the_ladder_check_their_answers(tmp_path):
     from notebooks.support import results, runner
 
     assert gpu._step(120, 2, 3)["Its method"] == "cuBLAS, stored"
-    assert gpu._step(120, 64, 20)["Its method"] == "in chunks"
+    assert gpu._step(120, 64, 20, stored=False)["Its method"] == "in chunks"
     assert float(gpu._whole_fit(120, 2, 3)["lp's error"]) < 1e-6
     grid = {"sets": ["Flame"], "fraction": 0.5, "rounds": 1, "with_gpu": True}
     runner.execute({"ladder": grid}, Path(runner.__file__).parents[1], tmp_path)
@@ -206,19 +206,22 @@ def test_no_gpu_is_an_error():
 COMPILE = """
 import itertools, triton
 from triton.backends.compiler import GPUTarget
-from lp.backends.gpu import kernels
+from lp.backends.gpu import fused, kernels
 
 for real, features in itertools.product(("fp32", "fp64"), (2, 64)):
-    for kernel, tile in ((kernels.multiply, 64), (kernels.sum_by_group, 32)):
-        constants = dict(FEATURES=features, BY_GEMM=features > 2, BLOCK=256, TILE=tile, COLUMNS=16)
-        constants = {name: constants[name] for name in kernel.arg_names if name in constants}
-        types = dict.fromkeys(("points", "gamma", "F", "out"), f"*{real}")
-        types |= dict.fromkeys(("starts", "blocks", "edges"), "*i32")
+    tiling = fused.tiling(double=real == "fp64", features=features)
+    known = dict(FEATURES=features, BY_GEMM=features > 2, BLOCK=256, DIAGONAL=real == "fp64")
+    known |= dict(COLUMNS=16, LANES=16 if real == "fp64" else 32)
+    known |= {name.upper(): value for name, value in tiling._asdict().items()}
+    options = dict(enable_fp_fusion=True, num_warps=tiling.warps, num_stages=tiling.stages)
+    for kernel in (kernels.pack, kernels.multiply, kernels.sum_by_group):
+        constants = {name: known[name] for name in kernel.arg_names if name in known}
+        types = dict.fromkeys(("points", "gamma", "F", "packed", "out"), f"*{real}")
+        types |= dict.fromkeys(("starts", "blocks", "edges"), "*i32") | {"order": "*i64"}
         types |= dict.fromkeys(constants, "constexpr")
         signature = {name: types.get(name, "i32") for name in kernel.arg_names}
         source = triton.compiler.ASTSource(kernel, signature, constants)
-        compiled = triton.compile(source, GPUTarget("cuda", 90, 32), {"enable_fp_fusion": True})
-        assert compiled.asm["cubin"]
+        assert triton.compile(source, GPUTarget("cuda", 90, 32), options).asm["cubin"]
 """
 
 

@@ -1,5 +1,7 @@
 """The matrix-free RBF product on the GPU: the operator around the Triton kernels."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -11,27 +13,50 @@ from lp.gemm.microkernel import round_up
 from lp.gemm.rbf_tiles import from_blocks, point_blocks
 
 from . import kernels
-from .kernels import BLOCK, DEPTH, TILE
+from .kernels import BLOCK, DEPTH
 from .passes import DeviceOperator, get, put
+
+_PROGRAMS = 2048  # enough to keep every multiprocessor busy to the end
+_MOST_PARTS = 8
+
+
+class Tiling(NamedTuple):
+    """A program holds `rows` by `tile` weights at a time."""
+
+    rows: int
+    tile: int
+    span: int
+    unroll: int
+    warps: int
+    stages: int
+
+
+def tiling(*, double: bool, features: int) -> Tiling:
+    """The quickest of those tried on an H100."""
+    if double:
+        return Tiling(rows=64, tile=32, span=256, unroll=1, warps=4, stages=2)
+    if features > 6:
+        return Tiling(rows=128, tile=64, span=256, unroll=1, warps=8, stages=2)
+    return Tiling(rows=128, tile=64, span=64, unroll=1, warps=8, stages=3)
 
 
 class Points:
-    """X[order] on the device, as the kernels read it, padded by at least one tile."""
+    """X[order] on the device, as the kernels read it, padded by at least one block."""
 
     def __init__(self, X: np.ndarray, order: np.ndarray, gamma: float, dtype: DTypeLike) -> None:
         X = X[order]
-        prepared = point_blocks(X, X, gamma, dtype)
+        prepared = point_blocks(X, X, gamma / np.log(2), dtype)
         self.by_gemm = prepared.by_gemm
-        self.size = round_up(len(X), BLOCK) + TILE
+        self.size = round_up(len(X), BLOCK) + BLOCK
         self.features = round_up(X.shape[1], DEPTH if self.by_gemm else 1)
         table = np.zeros((self.features + 1, self.size), dtype)
         table[[*range(X.shape[1]), -1], : len(X)] = from_blocks(prepared.left, len(X)).T
         # Triton would round a Python float to float32.
         self.table = put(table)
-        self.gamma = put(np.array([prepared.gamma / np.log(2)], dtype))
+        self.gamma = put(np.array([prepared.gamma], dtype))
 
     def launch(
-        self, kernel: JITFunction, grid: tuple[int, int], *args: Tensor | int, **constants: int
+        self, kernel: JITFunction, grid: tuple[int, ...], *args: Tensor | int, **constants: int
     ) -> None:
         kernel[grid](
             *(self.table, self.size, self.gamma, *args),
@@ -42,8 +67,20 @@ class Points:
         )
 
 
+class _Lists(NamedTuple):
+    """Block b of rows meets the blocks of columns in blocks[starts[b]:starts[b + 1]]."""
+
+    starts: Tensor
+    blocks: Tensor
+
+
+def _lists(wanted: np.ndarray) -> _Lists:
+    rows = sp.csr_array(wanted)
+    return _Lists(put(rows.indptr), put(rows.indices))
+
+
 class Fused(DeviceOperator):
-    """W @ F over the pairs of blocks in `wanted`, where blocks are cut from X[order].
+    """W @ F over the diagonal blocks and those in `wanted`. Blocks are cut from X[order].
 
     Both halves of W are made: mirroring a tile would cost more in atomic additions than it saves.
     """
@@ -52,28 +89,47 @@ class Fused(DeviceOperator):
         self.points = points
         self.order = put(order)
         self.shape = (len(order), len(order))
-        lists = sp.csr_array(wanted)
-        self.starts = put(lists.indptr)
-        self.blocks = put(lists.indices)
+        diagonal = np.eye(len(wanted), dtype=bool)
+        self.diagonal = _lists(diagonal)
+        self.others = _lists(wanted & ~diagonal)
+        self.double = points.table.dtype == torch.float64
+        self.tiling = tiling(double=self.double, features=points.features)
+        self.strips = -(-len(order) // self.tiling.rows)
+        self.parts = min(-(-_PROGRAMS // self.strips), _MOST_PARTS, len(wanted))
 
     def multiply(self, F: Tensor) -> Tensor:
-        size, classes = F.shape
+        count, classes = F.shape
+        table = self.points.table
+        size = self.points.size
         columns = DEPTH if classes <= DEPTH else 2 * DEPTH
-        padded = self.points.table.new_zeros((self.points.size, round_up(classes, columns)))
-        if padded.numel() >= 2**31:
-            raise ValueError(f"{size:,} points by {classes:,} classes is too large for the GPU")
-        padded[:size, :classes] = F[self.order]
-        sums = torch.empty_like(padded)
-        width = padded.shape[1]
-        self.points.launch(
-            kernels.multiply,
-            (-(-size // TILE), width // columns),
-            *(self.starts, self.blocks, padded, sums, width),
-            BLOCK=BLOCK,
-            TILE=TILE,
-            COLUMNS=columns,
+        lanes = columns if self.double else 2 * columns
+        panels = -(-classes // columns)
+        layout = {"BLOCK": BLOCK, "COLUMNS": columns, "LANES": lanes}
+        packed = table.new_empty((panels, lanes, size))
+        kernels.pack[size // BLOCK, panels](
+            F.contiguous(), self.order, count, classes, packed, size, **layout
         )
-        return sums.new_empty(F.shape).index_copy_(0, self.order, sums[:size, :classes])
+        sums = table.new_empty((self.parts + 1, count, classes))
+
+        def launch(lists: _Lists, out: Tensor, *, diagonal: bool) -> None:
+            self.points.launch(
+                kernels.multiply,
+                (self.strips, panels, len(out)),
+                *(*lists, packed, self.order, count, classes, out),
+                **layout,
+                ROWS=self.tiling.rows,
+                TILE=self.tiling.tile,
+                SPAN=self.tiling.span,
+                UNROLL=self.tiling.unroll,
+                DIAGONAL=diagonal,
+                num_warps=self.tiling.warps,
+                num_stages=self.tiling.stages,
+            )
+
+        # Only diagonal blocks have weights to mask, and the mask would slow all the others.
+        launch(self.others, sums[:-1], diagonal=False)
+        launch(self.diagonal, sums[-1:], diagonal=True)
+        return sums.sum(0)
 
 
 def sum_by_group(X: np.ndarray, gamma: float, groups: np.ndarray, count: int) -> np.ndarray:
@@ -82,5 +138,5 @@ def sum_by_group(X: np.ndarray, gamma: float, groups: np.ndarray, count: int) ->
     edges = put(np.searchsorted(groups[order], np.arange(count + 1)).astype(np.int32))
     points = Points(X, order, gamma, np.float32)
     half = points.table.new_zeros((count, count))
-    points.launch(kernels.sum_by_group, (count, count), edges, half, TILE=TILE // 2)
+    points.launch(kernels.sum_by_group, (count, count), edges, half, TILE=32)
     return get(half + half.T).astype(float)

@@ -37,7 +37,7 @@ class Sparse(_OnDevice, SparseGraph):
         W = self.W.sorted_indices()
         parts = map(passes.put, (W.indptr, W.indices, W.data.astype(float, copy=False)))
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
             return passes.Stored(torch.sparse_csr_tensor(*parts, W.shape, check_invariants=True))
 
 

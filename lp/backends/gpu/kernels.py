@@ -1,21 +1,20 @@
 """Triton kernels that make RBF weights in registers and use them at once.
 
 `points` is (features + 1, size), scaled so that a weight is 2^(-gamma d^2); with BY_GEMM its last
-row holds each point's squared length.
+row holds each point's squared length. In float32, gamma is 1.
 """
 
 import triton
 import triton.language as tl
 
 BLOCK = 256  # points that are skipped together
-TILE = 64  # points on a side of the weights that a program holds at a time
 DEPTH = 16  # the least length of a matrix product's sides
 
 
 @triton.jit
 def _leading(a: tl.tensor) -> tl.tensor:
-    """float32 rounded to the 11 bits that a tensor core reads."""
-    return ((a.to(tl.int32, bitcast=True) + 0x1000) & -0x2000).to(tl.float32, bitcast=True)
+    """float32 cut to the 11 bits that a tensor core reads."""
+    return (a.to(tl.int32, bitcast=True) & -0x2000).to(tl.float32, bitcast=True)
 
 
 @triton.jit
@@ -43,57 +42,118 @@ def _weights(
     FEATURES: tl.constexpr,
     BY_GEMM: tl.constexpr,
 ) -> tl.tensor:
-    squared = tl.zeros((rows.shape[0], columns.shape[0]), points.dtype.element_ty)
+    exponent = tl.zeros((rows.shape[0], columns.shape[0]), points.dtype.element_ty)
     if BY_GEMM:
         for first in range(0, FEATURES, 16):
             features = points + (first + tl.arange(0, 16)).to(tl.int64) * size
             left = tl.load(features[None, :] + rows[:, None])
-            squared = _product(left, tl.load(features[:, None] + columns[None, :]), squared)
+            exponent = _product(left, tl.load(features[:, None] + columns[None, :]), exponent)
         lengths = points + FEATURES * tl.cast(size, tl.int64)
         both = tl.load(lengths + rows)[:, None] + tl.load(lengths + columns)[None, :]
-        squared = tl.maximum(both - 2 * squared, 0)
+        exponent = tl.minimum(2 * exponent - both, 0)
     else:
         feature = points
-        for _ in tl.range(FEATURES, loop_unroll_factor=4):
+        for _ in tl.range(FEATURES, loop_unroll_factor=min(FEATURES, 6)):
             gap = tl.load(feature + rows)[:, None] - tl.load(feature + columns)[None, :]
-            squared += gap * gap
+            exponent -= gap * gap
             feature += size
-    return tl.exp2(-gamma * squared)
+    if exponent.dtype == tl.float64:
+        exponent *= gamma
+    return tl.exp2(exponent)
+
+
+@triton.jit(do_not_specialize=["count", "classes"])
+def pack(
+    F: tl.tensor,
+    order: tl.tensor,
+    count: tl.tensor,
+    classes: tl.tensor,
+    packed: tl.tensor,
+    size: tl.tensor,
+    BLOCK: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    LANES: tl.constexpr,
+) -> None:
+    """F[order], transposed as tensor cores read it, in panels of COLUMNS classes, padded by zeros.
+
+    A panel is (LANES, size). In float32 it holds the leading bits, and below them the rest.
+    """
+    rows = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    lanes = tl.arange(0, LANES)[:, None]
+    columns = tl.program_id(1) * COLUMNS + lanes % COLUMNS
+    sources = tl.load(order + rows, rows < count)[None, :]
+    inside = (rows < count)[None, :] & (columns < classes)
+    values = tl.load(F + sources * classes + columns, inside, 0).to(packed.dtype.element_ty)
+    if LANES > COLUMNS:
+        values = tl.where(lanes < COLUMNS, _leading(values), values - _leading(values))
+    panel = packed + tl.program_id(1).to(tl.int64) * LANES * size
+    tl.store(panel + lanes * size + rows[None, :], values)
 
 
 @triton.jit
+def _packed_product(W: tl.tensor, F: tl.tensor, total: tl.tensor) -> tl.tensor:
+    """As `_product`, where `pack` has already put the two parts of float32 F side by side."""
+    if W.dtype == tl.float64:
+        total = _product(W, F, total)
+    else:
+        high = _leading(W)
+        total = tl.dot(W - high, F, total, input_precision="tf32")
+        total = tl.dot(high, F, total, input_precision="tf32")
+    return total
+
+
+@triton.jit(do_not_specialize=["count", "classes", "out"])
 def multiply(
     points: tl.tensor,
     size: tl.tensor,
     gamma: tl.tensor,
     starts: tl.tensor,
     blocks: tl.tensor,
-    F: tl.tensor,
+    packed: tl.tensor,
+    order: tl.tensor,
+    count: tl.tensor,
+    classes: tl.tensor,
     out: tl.tensor,
-    width: tl.tensor,
     FEATURES: tl.constexpr,
     BY_GEMM: tl.constexpr,
     BLOCK: tl.constexpr,
-    TILE: tl.constexpr,
     COLUMNS: tl.constexpr,
+    LANES: tl.constexpr,
+    ROWS: tl.constexpr,
+    TILE: tl.constexpr,
+    SPAN: tl.constexpr,
+    UNROLL: tl.constexpr,
+    DIAGONAL: tl.constexpr,
 ) -> None:
-    """out = W F. Block b of rows meets the blocks of columns in blocks[starts[b]:starts[b + 1]]."""
-    rows = tl.program_id(0) * TILE + tl.arange(0, TILE)
-    classes = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
-    own = tl.program_id(0) * TILE // BLOCK
+    """out.sum(0) = W F, where `out` is (parts, count, classes) and F comes from `pack`.
+
+    Block b of rows meets blocks[starts[b]:starts[b + 1]], which the parts share out.
+    """
+    panel = tl.program_id(1)
+    part = tl.program_id(2)
+    rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    own = tl.program_id(0) * ROWS // BLOCK
+    lanes = packed + panel.to(tl.int64) * LANES * size + tl.arange(0, LANES) * size
     scale = tl.load(gamma)
-    total = tl.zeros((TILE, COLUMNS), tl.float64)  # a float32 sum of a million terms would drift
-    for entry in range(tl.load(starts + own), tl.load(starts + own + 1)):
-        block = tl.load(blocks + entry)
-        part = tl.zeros((TILE, COLUMNS), F.dtype.element_ty)
-        for first in range(0, BLOCK, TILE):
-            columns = block * BLOCK + first + tl.arange(0, TILE)
-            W = _weights(points, size, scale, rows, columns, FEATURES, BY_GEMM)
-            if block == own:
-                W = tl.where(rows[:, None] == columns[None, :], 0, W)
-            part = _product(W, tl.load(F + columns[:, None] * width + classes[None, :]), part)
-        total += part.to(tl.float64)
-    tl.store(out + rows[:, None] * width + classes[None, :], total)
+    total = tl.zeros((ROWS, LANES), points.dtype.element_ty)
+    spans: tl.constexpr = BLOCK // SPAN
+    last = tl.load(starts + own + 1) * spans
+    for span in range(tl.load(starts + own) * spans + part, last, tl.num_programs(2)):
+        first = tl.load(blocks + span // spans) * BLOCK + span % spans * SPAN
+        # Tensor cores round their sums towards zero, so they get only short ones.
+        short = tl.zeros_like(total)
+        for offset in tl.range(0, SPAN, TILE, loop_unroll_factor=UNROLL):
+            others = tl.multiple_of(first + offset, TILE) + tl.arange(0, TILE)
+            W = _weights(points, size, scale, rows, others, FEATURES, BY_GEMM)
+            if DIAGONAL:
+                W = tl.where(rows[:, None] == others[None, :], 0, W)
+            short = _packed_product(W, tl.load(lanes[None, :] + others[:, None]), short)
+        total += short
+    sums = tl.sum(tl.reshape(total, (ROWS, LANES // COLUMNS, COLUMNS)), 1)
+    targets = tl.load(order + rows, rows < count) + part.to(tl.int64) * count
+    columns = panel * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    inside = (rows < count)[:, None] & (columns < classes)
+    tl.store(out + targets[:, None] * classes + columns, sums, inside)
 
 
 @triton.jit

@@ -76,7 +76,8 @@ def timed_table(table: pd.DataFrame, *, on_gpu: bool = False) -> str:
     """The table as Markdown, with the machine below it."""
     hardware = "{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}."
     if on_gpu:
-        hardware = "{gpu}; " + hardware
+        libraries = f"PyTorch {version('torch')}, Triton {version('triton')}"
+        hardware = f"{{gpu}}; Python {platform.python_version()}, {libraries}; {hardware}"
     cells = table.astype(object).fillna("")
     return f"{style.markdown(cells)}\n\n*{hardware.format_map(environment())}*"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from oracles import rbf
@@ -52,9 +52,17 @@ def assert_same_fit(X, y, estimator=lp.LabelPropagation, **options):
     return model
 
 
-@settings(max_examples=12)
-@given(
-    st.integers(2, 300), st.sampled_from([1, 3, 7, 20]), st.sampled_from([1, 11, 40]), st.booleans()
+@pytest.mark.parametrize(
+    ("size", "features", "columns", "far"),
+    [
+        (2, 1, 1, False),
+        (300, 2, 11, False),
+        (256, 3, 40, True),
+        (257, 7, 11, True),
+        (129, 20, 17, False),
+        (300, 64, 11, False),
+        (90, 150, 1, True),
+    ],
 )
 def test_fused_product(size, features, columns, far):
     generator = np.random.default_rng(size)
@@ -216,7 +224,8 @@ for real, features in itertools.product(("fp32", "fp64"), (2, 64)):
     options = dict(enable_fp_fusion=True, num_warps=tiling.warps, num_stages=tiling.stages)
     for kernel in (kernels.pack, kernels.multiply, kernels.sum_by_group):
         constants = {name: known[name] for name in kernel.arg_names if name in known}
-        types = dict.fromkeys(("points", "gamma", "F", "packed", "out"), f"*{real}")
+        types = dict.fromkeys(("points", "lengths", "gamma", "F", "packed", "out"), f"*{real}")
+        types |= {"points": "*fp16"} if (real, features) == ("fp32", 64) else {}
         types |= dict.fromkeys(("starts", "blocks", "edges"), "*i32") | {"order": "*i64"}
         types |= dict.fromkeys(constants, "constexpr")
         signature = {name: types.get(name, "i32") for name in kernel.arg_names}

@@ -26,7 +26,6 @@ class Tiling(NamedTuple):
     rows: int
     tile: int
     span: int
-    unroll: int
     warps: int
     stages: int
 
@@ -34,10 +33,17 @@ class Tiling(NamedTuple):
 def tiling(*, double: bool, features: int) -> Tiling:
     """The quickest of those tried on an H100."""
     if double:
-        return Tiling(rows=64, tile=32, span=256, unroll=1, warps=4, stages=2)
+        return Tiling(rows=64, tile=32, span=256, warps=4, stages=2)
+    if features > 64:  # a program's points no longer stay in shared memory
+        return Tiling(rows=64, tile=64, span=64, warps=4, stages=2)
     if features > 6:
-        return Tiling(rows=128, tile=64, span=256, unroll=1, warps=8, stages=2)
-    return Tiling(rows=128, tile=64, span=64, unroll=1, warps=8, stages=3)
+        return Tiling(rows=128, tile=64, span=64, warps=8, stages=3)
+    return Tiling(rows=128, tile=64, span=64, warps=8, stages=3)
+
+
+def _padded(features: int) -> int:
+    """The kernels multiply 16, 32 or 64 features at a time."""
+    return round_up(features, DEPTH if features <= DEPTH else 32 if features <= 32 else 64)
 
 
 class Points:
@@ -48,18 +54,25 @@ class Points:
         prepared = point_blocks(X, X, gamma / np.log(2), dtype)
         self.by_gemm = prepared.by_gemm
         self.size = round_up(len(X), BLOCK) + BLOCK
-        self.features = round_up(X.shape[1], DEPTH if self.by_gemm else 1)
-        table = np.zeros((self.features + 1, self.size), dtype)
-        table[[*range(X.shape[1]), -1], : len(X)] = from_blocks(prepared.left, len(X)).T
-        # Triton would round a Python float to float32.
+        features = X.shape[1]
+        self.features = _padded(features) if self.by_gemm else features
+        columns = from_blocks(prepared.left, len(X)).T
+        table = np.zeros((self.features, self.size), dtype)
+        table[:features, : len(X)] = columns[:-1]
+        if self.by_gemm and dtype == np.float32:
+            # A GEMM is chosen only for points near their centre, so these cannot overflow.
+            leading = table.astype(np.float16)
+            table = np.vstack([leading, (table - leading).astype(np.float16)])
         self.table = put(table)
+        self.lengths = put(np.pad(columns[-1], (0, self.size - len(X))))
+        # Triton would round a Python float to float32.
         self.gamma = put(np.array([prepared.gamma], dtype))
 
     def launch(
         self, kernel: JITFunction, grid: tuple[int, ...], *args: Tensor | int, **constants: int
     ) -> None:
         kernel[grid](
-            *(self.table, self.size, self.gamma, *args),
+            *(self.table, self.lengths, self.size, self.gamma, *args),
             FEATURES=self.features,
             BY_GEMM=self.by_gemm,
             enable_fp_fusion=True,
@@ -92,24 +105,23 @@ class Fused(DeviceOperator):
         diagonal = np.eye(len(wanted), dtype=bool)
         self.diagonal = _lists(diagonal)
         self.others = _lists(wanted & ~diagonal)
-        self.double = points.table.dtype == torch.float64
+        self.double = points.lengths.dtype == torch.float64
         self.tiling = tiling(double=self.double, features=points.features)
         self.strips = -(-len(order) // self.tiling.rows)
         self.parts = min(-(-_PROGRAMS // self.strips), _MOST_PARTS, len(wanted))
 
     def multiply(self, F: Tensor) -> Tensor:
         count, classes = F.shape
-        table = self.points.table
         size = self.points.size
         columns = DEPTH if classes <= DEPTH else 2 * DEPTH
         lanes = columns if self.double else 2 * columns
         panels = -(-classes // columns)
         layout = {"BLOCK": BLOCK, "COLUMNS": columns, "LANES": lanes}
-        packed = table.new_empty((panels, lanes, size))
+        packed = self.points.lengths.new_empty((panels, lanes, size))
         kernels.pack[size // BLOCK, panels](
             F.contiguous(), self.order, count, classes, packed, size, **layout
         )
-        sums = table.new_empty((self.parts + 1, count, classes))
+        sums = self.points.lengths.new_empty((self.parts + 1, count, classes))
 
         def launch(lists: _Lists, out: Tensor, *, diagonal: bool) -> None:
             self.points.launch(
@@ -120,7 +132,6 @@ class Fused(DeviceOperator):
                 ROWS=self.tiling.rows,
                 TILE=self.tiling.tile,
                 SPAN=self.tiling.span,
-                UNROLL=self.tiling.unroll,
                 DIAGONAL=diagonal,
                 num_warps=self.tiling.warps,
                 num_stages=self.tiling.stages,
@@ -137,6 +148,6 @@ def sum_by_group(X: np.ndarray, gamma: float, groups: np.ndarray, count: int) ->
     order = np.argsort(groups, kind="stable")
     edges = put(np.searchsorted(groups[order], np.arange(count + 1)).astype(np.int32))
     points = Points(X, order, gamma, np.float32)
-    half = points.table.new_zeros((count, count))
+    half = points.lengths.new_zeros((count, count))
     points.launch(kernels.sum_by_group, (count, count), edges, half, TILE=32)
     return get(half + half.T).astype(float)

@@ -100,7 +100,7 @@ def _step(size: int, features: int, alpha: float, *, stored: bool = True) -> Row
     waiting = {name: partial(_waiting, step) for name, step in steps.items()}
     times = timing.race(waiting, lambda result: error(result) < _STEP_ERROR, 5)
     best = min(peers, key=lambda name: times[name]["seconds"])
-    return _row(
+    row = _row(
         f"Step, {size:,} points, {features}-D, α = {alpha}",
         _Outcome("lp", times["lp"]["seconds"], error(steps["lp"]())),
         _Outcome(
@@ -109,6 +109,7 @@ def _step(size: int, features: int, alpha: float, *, stored: bool = True) -> Row
             error(steps[best]()),
         ),
     )
+    return row | {"Note": f"lp makes {fused.share:.0%} of W"}
 
 
 def _system(points: np.ndarray, given: np.ndarray, alpha: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -169,15 +170,26 @@ def _whole_fit(size: int, features: int, alpha: float) -> Row:
     return _row(f"Fit, {size:,} points, {features}-D, α = {alpha}", ours, peer)
 
 
+def _residual(points: np.ndarray, given: np.ndarray, F: np.ndarray, alpha: float) -> float:
+    """How far the first unlabelled rows of F are from the mean of their neighbours."""
+    count = min(256, len(points))
+    W = _weights(passes.put(points), 0, count, alpha)
+    means = passes.get(W @ passes.put(F) / W.sum(1, keepdim=True))
+    return np.abs(means - F[:count])[given[:count] == -1].max()
+
+
 def _largest(size: int, features: int, alpha: float) -> Row:
     X, _, given = samples.blobs(size, features)
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    seconds = timing.seconds(partial(_fit, X, given, alpha))[0]
+    seconds, model = timing.seconds(partial(samples.fit, X, given, bandwidth=alpha, device="cuda"))
+    memory = torch.cuda.max_memory_reserved()
+    assert model.converged_
+    assert _residual(X, given, model.label_distributions_, alpha) < 2e-6
     return {
         "Work": f"Fit, {size:,} points, {features}-D, α = {alpha}",
         "lp": style.duration(seconds),
-        "GPU memory": f"{torch.cuda.max_memory_reserved() / 1e9:.2f} GB",
+        "Note": f"{model.n_iter_} steps, {memory / 1e9:.1f} GB",
     }
 
 

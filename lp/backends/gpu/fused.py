@@ -105,6 +105,7 @@ class Fused(DeviceOperator):
         diagonal = np.eye(len(wanted), dtype=bool)
         self.diagonal = _lists(diagonal)
         self.others = _lists(wanted & ~diagonal)
+        self.share = float((wanted | diagonal).mean())  # of W's blocks
         self.double = points.lengths.dtype == torch.float64
         self.tiling = tiling(double=self.double, features=points.features)
         self.strips = -(-len(order) // self.tiling.rows)

@@ -68,7 +68,7 @@ class Rbf(_OnDevice, RbfGraph):
     def operator(self, *, complete: bool = False) -> Operator:
         return self._fused(self._points, 0.0 if complete else self.noise / 2, np.float64)
 
-    def rough_operator(self) -> Operator:
+    def rough_operator(self) -> Fused:
         points = Points(self.X, self._order, self.gamma, np.float32)
         return self._fused(points, self.rough_skipped, np.float32)
 

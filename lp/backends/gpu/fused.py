@@ -31,7 +31,7 @@ class Tiling(NamedTuple):
 
 
 def tiling(*, double: bool, features: int) -> Tiling:
-    """The quickest of those tried on an H100."""
+    """Sizes at which the kernel's values fit the registers of an H100."""
     if double:
         return Tiling(rows=64, tile=32, span=256, warps=4, stages=2)
     if features > 64:  # a program's points no longer stay in shared memory

@@ -7,7 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from .cells import Table
+from .cells import Table, fold
+from .spellings import MARKERS
+
+_MISSING = {"", *MARKERS} - {"inf"}
+_PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -45,8 +49,15 @@ def is_number(cell: str) -> bool:
     return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
 
 
+def is_missing(cell: str) -> bool:
+    """Whether the cell stands for no number: a blank, or a mark such as ? or NA."""
+    return fold(cell) in _MISSING
+
+
 def value_of(cell: str) -> float:
     """The value of a cell whose decimal mark is not known yet."""
+    if _PLAIN.fullmatch(cell):
+        return float(cell)
     value = parse(cell, ".")
     return parse(cell, ",") if math.isnan(value) else value
 
@@ -56,8 +67,9 @@ def parse_column(cells: list[str], decimal: str) -> np.ndarray:
     group = "," if decimal == "." else "."
     if "_" not in text and group not in text:
         with suppress(ValueError):  # plain numbers, as most are, convert twenty times faster
-            values = np.array(text.replace(",", ".").split("\0"), float)
-            if len(values) == len(cells) and np.isfinite(values).all():
+            numerals = text.replace(",", ".").split("\0") if "," in text else cells
+            values = np.array([numeral or "nan" for numeral in numerals], float)
+            if len(values) == len(cells) and not np.isinf(values).any():
                 return values
     return np.array([parse(cell, decimal) for cell in cells])
 
@@ -66,7 +78,8 @@ def decimal_marks(table: Table, columns: list[int], given: str | None) -> list[s
     """Each column's decimal mark: the one under which most of its cells are numbers."""
     if given:
         return [given] * len(columns)
-    has_commas = any("," in "".join(table.column(column)) for column in columns)
+    with_commas = [row for row in table.rows if "," in "".join(row)]
+    has_commas = any("," in row[column] for row in with_commas for column in columns)
     if not has_commas and table.separator != ";":
         return ["."] * len(columns)
 
@@ -97,14 +110,21 @@ def _require_one_reading(table: Table, column: int) -> None:
         raise table.cell_error(row, column, problem)
 
 
-def numbers_in(table: Table, columns: list[int], decimal: str | None, advice: str) -> np.ndarray:
-    """The columns as a matrix. The error for a bad cell ends with `advice`."""
+def numbers_in(
+    table: Table, columns: list[int], decimal: str | None, advice: str, *, blanks: bool = False
+) -> np.ndarray:
+    """The columns as a matrix. A bad cell's error ends with `advice`. `blanks` allows gaps."""
     X = np.empty((len(table.rows), len(columns)))
     marks = decimal_marks(table, columns, decimal)
     for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
         cells = table.column(column)
+        if blanks and "".join(cells).encode().translate(None, b"0123456789.,-"):
+            # Without its marks, the column converts quickly.
+            cells = [cell if cell[-1:].isdigit() or not is_missing(cell) else "" for cell in cells]
         X[:, place] = parse_column(cells, mark)
         bad = np.isnan(X[:, place])
+        if blanks:
+            bad[bad] = [not is_missing(cells[row]) for row in np.flatnonzero(bad)]
         if bad.any():
             row = int(bad.argmax())
             problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."

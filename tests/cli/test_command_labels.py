@@ -152,14 +152,24 @@ def test_train_compares_numbers(labelprop):
     assert "given, not predicted" in labelprop("score", None, "out.csv").err
 
 
-@pytest.mark.parametrize("option", [("--tol", 1e-6), ("--device", "cpu"), ("--n-neighbors", 15)])
-def test_an_option_does_not_switch_the_method_for_texts(labelprop, option):
+@pytest.mark.parametrize("option", [("--tol", 1e-6), ("--device", "cpu"), ("--scale", "auto")])
+def test_a_setting_does_not_switch_the_method(labelprop, option):
     content = texts_with(["a", "b", *[""] * 38])
     plain = labelprop("label", content, "--text-column", "text")
     done = labelprop("label", content, "--text-column", "text", *option)
-    assert done.out == plain.out and f"ignores {option[0]}" in done.err
+    assert done.status == 0 and (done.out, done.err) == (plain.out, plain.err)
     alone = labelprop("label", content, "--text-column", "text", *option, "--kernel", "auto")
     assert "propagation alone, because of --kernel" in alone.err
 
-    model = TextLabeller().fit(lsa(TEXTS, 400), [0, 1, *[-1] * 38])
-    assert output(plain).confidence.tolist() == [f"{value:.4f}" for value in model.confidence_]
+
+def test_texts_alone_have_one_method_with_rounds_and_a_model(labelprop):
+    codes = np.array([1, *[1, 0] * 7, *[-1] * 25])  # the first is wrong
+    content = texts_with(np.array(["a", "b", ""])[codes])
+    done = labelprop("label", content, "--text-column", "text", "--review", 4, "--model", "saved")
+    found = output(done)
+    model = TextLabeller().fit(lsa(TEXTS, 400), codes)
+    assert str(model.accuracy_) in done.err
+    assert found.review[0] == "check this label" and (found.review != "").sum() == 4
+    np.testing.assert_allclose(found.confidence[1:].astype(float), model.confidence_[1:], atol=1e-4)
+    applied = output(labelprop("classify", content, "--model", "saved"))
+    assert applied.label_1[15:].equals(found.predicted_label[15:])

@@ -1,0 +1,106 @@
+"""The table that `labelprop label` writes, in which nothing that the user typed is lost."""
+
+import argparse
+from dataclasses import replace
+
+from lp import tables
+from lp.tables import Table, TableError, results
+from lp.tables.edits import joined, rows_listed, typed_only_in
+from lp.tables.spellings import label_key
+
+from .messages import say
+from .task import Answer, Task
+
+
+def table(task: Task, answer: Answer, *, checksums: bool) -> Table:
+    """The last round's columns are replaced where they stand."""
+    # A row with no prediction keeps any label that it was given.
+    given = task.labels.codes
+    codes = given.copy()
+    codes[answer.rows] = answer.codes
+    confidence = (given >= 0).astype(float)
+    confidence[answer.rows] = answer.confidence
+    predicted = [task.labels.classes[code] if code >= 0 else "" for code in codes.tolist()]
+    shown = list(map("{:.4f}".format, confidence.tolist()))
+    if checksums:
+        is_predicted = (codes >= 0) & ((codes != given) | (confidence < 1))
+        marks = dict.fromkeys(is_predicted.nonzero()[0].tolist(), "") | answer.marks
+        for row, mark in marks.items():
+            if mark == results.CHECK_LABEL and row in task.edits.history[results.SUGGESTED]:
+                mark = results.CHECK_SUGGESTED
+            shown[row] = results.confidence_cell(confidence[row], predicted[row], mark)
+
+    added = task.added
+    if added.predicted is None or added.confidence is None:
+        _warn_of_kept_predictions(task)
+        result = tables.with_columns(task.table, tables.ADDED, predicted, shown)
+    else:
+        result = _replaced(task.table, {added.predicted: predicted, added.confidence: shown})
+    review = _review_cells(task, answer, predicted)
+    if added.review is not None:
+        return _replaced(result, {added.review: review})
+    was_reviewed = task.edits.history[results.SUGGESTED] or task.edits.history[results.DOUBTED]
+    if answer.marks or was_reviewed or task.edits.notes:
+        return tables.with_columns(result, [results.REVIEW], review)
+    return result
+
+
+def _replaced(table: Table, columns: dict[int, list[str]]) -> Table:
+    rows = [list(row) for row in table.rows]
+    for column, cells in columns.items():
+        for row, cell in zip(rows, cells, strict=True):
+            row[column] = cell
+    return replace(table, rows=rows)
+
+
+def _warn_of_kept_predictions(task: Task) -> None:
+    for column in set(tables.named(task.table, tables.ADDED[:1])) - {task.labels.column}:
+        say(
+            f"warning: column {task.table.name(column)} has no checksums in the decimals of a "
+            "confidence, so it is kept as it is, and nothing in it is taken as a label. The new "
+            "columns' names end in a number."
+        )
+
+
+def _review_cells(task: Task, answer: Answer, predicted: list[str]) -> list[str]:
+    edits = task.edits
+    displaced = {
+        row: typed
+        for row, typed in edits.unverified.items()
+        if label_key(typed) != label_key(predicted[row])
+    }
+    if displaced:
+        say(
+            f"warning: {tables.ADDED[0]} was not taken as a label, and is replaced, in "
+            f"{rows_listed(task.table, displaced)}. If you typed it there, type it in "
+            f"column {task.table.name(task.labels.column)} instead."
+        )
+    cells = [""] * len(predicted)
+    for mark in (results.SUGGESTED, results.CORRECTED, results.DOUBTED):
+        for row in edits.history[mark]:
+            cells[row] = joined(cells[row], mark)
+    for row, mark in answer.marks.items():
+        cells[row] = mark
+    for row, note in edits.notes.items():
+        cells[row] = joined(cells[row], note)
+    for row, typed in displaced.items():
+        cells[row] = joined(cells[row], f"{tables.ADDED[0]} was {typed}")
+    return cells
+
+
+def refuse_losing_edits(args: argparse.Namespace, task: Task) -> None:
+    """Running an earlier round's command again must not overwrite labels typed into its output."""
+    if not (args.output and args.output.is_file()):
+        return
+    try:
+        old = tables.read(args.output.read_bytes(), tables.Hints(header=True))
+    except TableError, PermissionError:
+        return
+    name = task.table.header[task.labels.column]
+    lost = typed_only_in(old, task.table, name)
+    if lost:
+        raise TableError(
+            f"{args.output} has labels that were typed into it and are not in the input, in "
+            f"{rows_listed(old, lost)}. Give it as the input, or choose another -o, or "
+            "delete it."
+        )

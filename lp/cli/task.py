@@ -1,0 +1,102 @@
+"""What `labelprop label` is asked to do, and what a method answers."""
+
+import argparse
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lp import tables
+from lp.tables import Labels, Table, rounds, writing
+from lp.tables.edits import Edits, read_edits, rows_listed, take_corrections
+
+from . import inputs
+from .messages import say
+
+
+@dataclass
+class Task:
+    table: Table
+    labels: Labels
+    text_column: int | None
+    added: rounds.Added
+    edits: Edits
+
+    def is_chosen(self) -> np.ndarray:
+        """For each row, whether an earlier result led the user to it."""
+        return np.isin(np.arange(len(self.table.rows)), list(self.edits.chosen_rows()))
+
+
+@dataclass
+class Points:
+    """The rows as vectors."""
+
+    X: np.ndarray
+    axes: list[str]  # the names of X's columns
+    predict_proba: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+@dataclass
+class Answer:
+    rows: np.ndarray  # the table's rows that have a prediction: a text may have none
+    codes: np.ndarray  # for each of those
+    confidence: np.ndarray
+    points: Callable[[], Points]  # for the plot
+    marks: dict[int, str] = field(default_factory=dict)  # for the review column, by row
+    save: Callable[[], None] = lambda: None
+
+
+def read(args: argparse.Namespace) -> Task:
+    """The table and its labels, with any corrections that were typed over earlier predictions."""
+    text_column = None
+    if args.text_column:
+        table, text_column = inputs.read_text_table(args)
+    else:
+        table = inputs.read_table(args)
+    added = rounds.find_added(table)
+    if added.columns():
+        writing.remove_apostrophes(table)
+    column = None
+    if args.label_column is None:
+        column = rounds.label_column(table, added)
+        if column is None:
+            column = tables.classes.label_column(table, args.unlabeled or (), added.columns())
+    labels = inputs.read_labels(args, table, text_column, column)
+    if labels.column in added.columns():  # the user wants the predictions as labels, so they stay
+        added = rounds.Added(review=added.review if added.review != labels.column else None)
+    elif added.predicted is None:
+        rounds.restore_predictions(table, added, labels.classes)
+
+    edits = read_edits(table, added, labels)
+    if edits.corrections:
+        take_corrections(table, labels, edits)
+        taken = rows_listed(table, edits.corrections)
+        say(f"Corrected predictions are taken as labels: {taken}.")
+    return Task(table, labels, text_column, added, edits)
+
+
+def plot(task: Task, answer: Answer, suffix: str) -> bytes:
+    from lp.tables.scaling import extreme_values
+    from lp.viz.regions import labelled_table
+
+    points = answer.points()
+    shown = ~extreme_values(points.X).any(axis=1)
+    if shown.sum() < 2:
+        shown[:] = True
+    if not shown.all():
+        say(f"The plot leaves out {(~shown).sum():,} row(s) that lie far from the others.")
+    figure = labelled_table(
+        points.X[shown],
+        answer.codes[shown],
+        points.predict_proba,
+        task.labels.codes[answer.rows[shown]] >= 0,
+        task.labels.classes,
+        points.axes,
+    )
+    image = io.BytesIO()
+    # Matplotlib warns about each letter that its font lacks.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(image, format=suffix.removeprefix(".").lower(), dpi=150)
+    return image.getvalue()

@@ -36,8 +36,6 @@ def tiling(*, double: bool, features: int) -> Tiling:
         return Tiling(rows=64, tile=32, span=256, warps=4, stages=2)
     if features > 64:  # a program's points no longer stay in shared memory
         return Tiling(rows=64, tile=64, span=64, warps=4, stages=2)
-    if features > 6:
-        return Tiling(rows=128, tile=64, span=64, warps=8, stages=3)
     return Tiling(rows=128, tile=64, span=64, warps=8, stages=3)
 
 

@@ -43,22 +43,23 @@ def multiply_task(
     panels, columns, height = sums.shape
     tiles = len(edges) - 1
     inner = len(strips) // columns
-    for start in range(0, inner, depth):  # k_c: a micro-panel of M fits L1
+    for start in range(0, inner, depth):  # each block of k_c columns
         deep = min(depth, inner - start)
         length = -(-deep // STREAMS) * height
-        for block in range(0, tiles, tiles_per_block):  # n_c: a block of F fits L2
+        for block in range(0, tiles, tiles_per_block):  # each group of strips that fits L2
             passes = min(tiles_per_block, tiles - block)
-            for p in range(panels):
-                for turn in range(passes):  # each pass prefetches its share of the next panel
-                    first = edges[block + turn]
-                    width = edges[block + turn + 1] - first
+            for p in range(panels):  # each panel of m_r rows
+                for strip in range(passes):  # each strip of n_r columns
+                    first = edges[block + strip]
+                    width = edges[block + strip + 1] - first
+                    # The last argument prefetches this pass's share of the next panel.
                     outer_tile(
                         (packed, at + p * length, height, packed.shape[1]),
                         (strips, first * inner + start * width, width),
                         (sums, (p * columns + first) * height, height),
                         deep,
                         width,
-                        (length + turn * length // passes, -(-height // passes)),
+                        (length + strip * length // passes, -(-height // passes)),
                     )
         at += panels * length
 
@@ -99,15 +100,10 @@ def multiply(M: PackedMatrix, F: np.ndarray, threads: int) -> np.ndarray:
     # One tile's strip is F itself. Numba would compile all over again for a read-only array.
     is_one_strip = len(edges) == 2 and F.flags.writeable
     strips = F.reshape(-1) if is_one_strip else _pack_columns(F, edges)
-    arguments = (
-        M.streams,
-        strips,
-        edges,
-        out,
-        M.depth,
-        tuning.tiles_per_block(M.depth, F.dtype),
-        M.rows,
-    )
+    # Blocks deeper than the rule's keep its width. Narrower ones would leave too little arithmetic
+    # on each panel to hide its fetch from memory.
+    tiles_per_block = tuning.tiles_per_block(min(M.depth, tuning.block_size(F.dtype)), F.dtype)
+    arguments = (M.streams, strips, edges, out, M.depth, tiles_per_block, M.rows)
     work = M.streams.size * max(F.shape[1], tuning.FETCH_COST)
     tuning.run_work(_multiply_tasks, M.tasks, work, threads, *arguments)
     return out

@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 from IPython.display import Image, Markdown
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_info
@@ -76,9 +78,20 @@ def timed_table(table: pd.DataFrame, *, on_gpu: bool = False) -> str:
     """The table as Markdown, with the machine below it."""
     hardware = "{processor}, {cores} cores, {vectors}; {blas} {blas_build}; {date}."
     if on_gpu:
-        hardware = "{gpu}; " + hardware
+        libraries = f"PyTorch {version('torch')}, Triton {version('triton')}"
+        hardware = f"{{gpu}}; Python {platform.python_version()}, {libraries}; {hardware}"
     cells = table.astype(object).fillna("")
     return f"{style.markdown(cells)}\n\n*{hardware.format_map(environment())}*"
+
+
+def _save_figure(figure: Figure, file: Path) -> None:
+    """With a palette of 256 colours, which makes the pages less than half as large."""
+    drawn = BytesIO()
+    figure.savefig(drawn, dpi=170, format="png")
+    with replacing(file) as draft, PIL.Image.open(drawn) as image:
+        image.convert("RGB").quantize(method=PIL.Image.Quantize.MAXCOVERAGE, kmeans=1).save(
+            draft, "png"
+        )
 
 
 class Results:
@@ -128,11 +141,16 @@ class Results:
         """The names of the notebooks that have kept findings here."""
         return [file.name.removesuffix(_FINDINGS) for file in self.folder.glob(f"*{_FINDINGS}")]
 
-    def show(self, name: str, figure: Figure) -> Image:
-        """Save the figure, and return the saved image for a notebook to display."""
+    def show(self, name: str, figure: Figure, *, phone_columns: int = 0) -> Image:
+        """Save the figure, and return the saved image for a notebook to display.
+
+        With `phone_columns`, also save its panels in that many columns, for a narrow screen.
+        """
         file = self.folder / f"{name}.png"
-        with replacing(file) as draft:
-            figure.savefig(draft, dpi=170, metadata={"Software": None})
+        _save_figure(figure, file)
+        if phone_columns:
+            style.stack(figure, phone_columns)
+            _save_figure(figure, self.folder / f"{name}_phone.png")
         return Image(filename=file, width=760, alt=name.replace("_", " "))
 
     def _read(self, file: str) -> str:

@@ -37,7 +37,7 @@ class Sparse(_OnDevice, SparseGraph):
         W = self.W.sorted_indices()
         parts = map(passes.put, (W.indptr, W.indices, W.data.astype(float, copy=False)))
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
             return passes.Stored(torch.sparse_csr_tensor(*parts, W.shape, check_invariants=True))
 
 
@@ -68,7 +68,7 @@ class Rbf(_OnDevice, RbfGraph):
     def operator(self, *, complete: bool = False) -> Operator:
         return self._fused(self._points, 0.0 if complete else self.noise / 2, np.float64)
 
-    def rough_operator(self) -> Operator:
+    def rough_operator(self) -> Fused:
         points = Points(self.X, self._order, self.gamma, np.float32)
         return self._fused(points, self.rough_skipped, np.float32)
 

@@ -1,5 +1,6 @@
 """The estimator for any table."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ class SavedLabeller:
     unlabeled: Markers
     seed: int
     read_as: tuple[tuple[Name, str], ...]
+    row_keys: np.ndarray | None
 
 
 class AutoLabeller(ClassifierMixin, BaseEstimator):
@@ -108,15 +110,15 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
             offered = self._offered(rows, suggested)
             trainer = Trainer(rows.points, rows.layout)
             model = TableModel.fit(rows, classes, codes, trainer, run)
-        self._index = names.row_names(X)
+        self._row_keys = _row_keys(X)
         self._store(model, trainer, offered, seed)
         return self
 
     def update(self, y: ArrayLike) -> Self:
         """Label the same rows from other labels. After a few changes, this is quick."""
         check_is_fitted(self)
-        if self._index is not None:
-            names.check_same_order(pd.DataFrame(index=self._index), y)
+        if self._row_keys is not None and (keys := _row_keys(y)) is not None:
+            names.check_same_order(pd.DataFrame(index=self._row_keys), pd.DataFrame(index=keys))
         model, trainer = self._model, self._trainer
         classes, codes = _encode(labels.read_labels(y, self.unlabeled), len(model.codes))
         with self._run(self._seed) as run:
@@ -128,8 +130,10 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self._store(model, trainer, self.suggested_, self._seed)
         return self
 
-    def fit_predict(self, X: TableLike, y: ArrayLike) -> np.ndarray:
-        return self.fit(X, y).transduction_
+    def fit_predict(
+        self, X: TableLike, y: ArrayLike, suggested: ArrayLike | None = None
+    ) -> np.ndarray:
+        return self.fit(X, y, suggested).transduction_
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Probabilities (m, n_classes) for m new rows. Columns are matched by name."""
@@ -167,11 +171,13 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def save(self, path: str | Path) -> None:
         """Write the model to a file, or into a directory. It holds the table's rows as numbers."""
         check_is_fitted(self)
-        given = self.unlabeled
-        several = isinstance(given, Collection) and not isinstance(given, str)
-        markers = cast(Markers, tuple(cast(Collection, given)) if several else given)
+        markers = _plain_markers(self.unlabeled)
         read_as = tuple((self.read_as or {}).items())
-        saved = SavedLabeller(self._model, self.suggested_, markers, self._seed, read_as)
+        saved = SavedLabeller(
+            self._model, self.suggested_, markers, self._seed, read_as, self._row_keys
+        )
+        if str(path).endswith(("/", os.sep)):
+            Path(path).mkdir(parents=True, exist_ok=True)
         storage.write(_file(path), saved)
 
     @property
@@ -193,11 +199,13 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
 
     def _offered(self, rows: Rows, suggested: ArrayLike | None) -> np.ndarray:
         """Suggestions are remembered if the same rows are fitted again."""
-        again = hasattr(self, "_model") and np.array_equal(rows.points, self._model.rows.points)
+        again = hasattr(self, "_model") and rows.are_those_of(self._model.rows)
         offered = self.suggested_.copy() if again else np.zeros(len(rows.points), bool)
         if suggested is not None and np.size(suggested):
+            chosen = np.asarray(suggested)
+            is_mask = chosen.shape == offered.shape and np.isin(chosen, [0, 1]).all()
             try:
-                offered[np.asarray(suggested)] = True
+                offered[chosen.astype(bool) if is_mask else chosen] = True
             except IndexError as error:
                 raise ValueError(f"suggested must be row numbers or a mask: {error}") from None
         return offered
@@ -236,7 +244,7 @@ def load(path: str | Path) -> AutoLabeller:
     saved = storage.read(_file(path), SavedLabeller)
     labeller = AutoLabeller(saved.unlabeled, saved.seed, read_as=dict(saved.read_as) or None)
     trainer = Trainer(saved.model.rows.points, saved.model.rows.layout)
-    labeller._index = None
+    labeller._row_keys = saved.row_keys
     labeller._store(saved.model, trainer, saved.suggested, saved.seed)
     return labeller
 
@@ -245,13 +253,27 @@ def _file(path: str | Path) -> Path:
     return Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
 
 
+def _row_keys(data: TableLike | ArrayLike) -> np.ndarray | None:
+    """A hash of each name in a pandas index. Unlike the names, these can always be saved."""
+    index = names.row_names(data)
+    return None if index is None else pd.util.hash_pandas_object(index).to_numpy()
+
+
+def _plain_markers(unlabeled: Unlabeled) -> Markers:
+    """A missing value, such as pandas' NA, needs no marker."""
+    if unlabeled is None or isinstance(unlabeled, str):
+        return unlabeled
+    markers = unlabeled if isinstance(unlabeled, Collection) else [unlabeled]
+    return cast(Markers, tuple(marker for marker in markers if not pd.isna(marker)))
+
+
 def _whole_seed(random_state: Seed) -> int:
     try:
         generator = np.random.default_rng(random_state)
     except (TypeError, ValueError) as error:
         raise ValueError(f"random_state cannot be {random_state!r}: {error}") from None
     if isinstance(random_state, int | np.integer):
-        return int(random_state)
+        return int(random_state) % 2**32  # the most that scikit-learn takes
     return int(generator.integers(2**31))
 
 

@@ -36,6 +36,13 @@ class Rows:
         )
         return cls(encoding, scaling, layout, points)
 
+    def are_those_of(self, other: Rows) -> bool:
+        """Whether the points are the same, in any order of the columns."""
+        if self.points.shape != other.points.shape:
+            return False
+        some = spread_rows(len(self.points), _SAMPLE)
+        return np.allclose(np.sort(self.points[some]), np.sort(other.points[some]), atol=1e-4)
+
     def place(self, table: TableLike, threads: int) -> np.ndarray:
         """The points of new rows."""
         return self.scaling.apply(self.encoding.transform(table), threads)

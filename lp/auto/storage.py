@@ -21,7 +21,7 @@ from lp.runtime.files import replacing
 
 FORMAT = 1
 _SCALARS = (bool, int, float, str, NoneType)
-_SIGNS_OF_DAMAGE = (
+SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -65,7 +65,7 @@ def read[Record](path: str | Path, record_type: type[Record]) -> Record:
             return cast(Record, _decode(header["content"], record_type, arrays))
         except UnreadableFile:
             raise
-        except _SIGNS_OF_DAMAGE as error:
+        except SIGNS_OF_DAMAGE as error:
             raise UnreadableFile(
                 f"{path} is damaged, or is not a table's model saved by lp ({error})"
             ) from None

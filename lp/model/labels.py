@@ -191,7 +191,7 @@ def encode(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     given = known_labels(labels)
     classes = np.unique(given)
     if len(classes) == 1:
-        problem = f"y has only one class, {classes.tolist()[0]!r}, and propagation needs two."
+        problem = f"y has only one class, {classes.tolist()[0]!r}, and at least two are needed."
         marker = labels.marker.tolist()[0]
         if not labels.known.all() and _meaning(marker) in {-1}:
             problem += f" If {marker!r} is a class, pass unlabeled=None."

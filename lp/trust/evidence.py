@@ -67,8 +67,8 @@ class Evidence:
         return doubts
 
     def suspects(self, count: int) -> np.ndarray:
-        known = np.flatnonzero(self.codes >= 0)
-        return known[np.argsort(-self.doubts[known], kind="stable")[:count]]
+        rows = np.sort(self.held_out)
+        return rows[np.argsort(-self.doubts[rows], kind="stable")[:count]]
 
 
 def rows_to_hold_out(codes: np.ndarray, seed: Seed) -> np.ndarray:

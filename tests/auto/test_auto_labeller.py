@@ -179,6 +179,34 @@ def test_an_update_with_a_new_class_is_a_new_fit():
     assert np.array_equal(model.label_distributions_, afresh.label_distributions_)
 
 
+def test_a_loaded_model_refuses_labels_in_another_order(tmp_path):
+    table, truth = orders()
+    table = table.set_index("id")
+    y = pd.Series(first(truth, 30), table.index)
+    lp.AutoLabeller().fit(table, y).save(f"{tmp_path}/new/")
+    assert (tmp_path / "new" / "table.npz").is_file()
+    with pytest.raises(ValueError, match="another order"):
+        lp.load(tmp_path / "new").update(y[::-1])
+    assert (lp.load(tmp_path / "new").update(y).transduction_ == truth).mean() > 0.97
+
+
+@pytest.mark.parametrize("values", [["no", "yes"], [False, True], [0, 1]])
+def test_a_blank_is_neither_of_two_values(values):
+    truth = np.arange(100) % 2
+    table = pd.DataFrame({"flag": np.array(values)[truth]})
+    blank = pd.DataFrame({"flag": [np.nan]})
+    assert lp.AutoLabeller().fit(table, truth).predict_proba(blank).max() < 0.8
+    if values[1] == 1:
+        assert lp.AutoLabeller().fit(truth[:, None], truth).predict_proba([[np.nan]]).max() < 0.8
+
+
+@pytest.mark.parametrize("codes", [["01234", "1234", "001234"], ["1.1", "1.10", "1.x"]])
+def test_codes_that_are_equal_as_numbers_stay_apart(codes):
+    truth = np.arange(90) % 3
+    table = pd.DataFrame({"code": pd.Categorical(np.array(codes)[truth])})
+    assert np.array_equal(lp.AutoLabeller().fit_predict(table, first(truth, 12)), truth)
+
+
 def test_a_refused_update_leaves_the_model_whole(fitted):
     before = fitted.label_distributions_.copy()
     truth = orders()[1]
@@ -207,6 +235,9 @@ def test_suggestions_are_remembered_for_the_same_rows_only(fitted, tmp_path):
     y = first(truth, 31)
     for model in (fitted.update(y), fitted.fit(table, y), lp.load(tmp_path)):
         assert list(np.flatnonzero(model.suggested_)) == picks
+    assert list(np.flatnonzero(fitted.fit(table.iloc[:, ::-1], y).suggested_)) == picks
+    told = lp.AutoLabeller().fit(table, y, suggested=fitted.suggested_.astype(int))
+    assert list(np.flatnonzero(told.suggested_)) == picks
     assert not fitted.fit(table[::-1], y[::-1]).suggested_.any()
 
 
@@ -228,10 +259,12 @@ def test_it_says_so_when_the_labels_are_shuffled(seed):
 
 def test_it_says_so_when_the_labels_are_too_few():
     table, truth = orders()
-    assert "too few" in str(lp.AutoLabeller().fit(table, first(truth, 3)).accuracy_)
+    model = lp.AutoLabeller(random_state=2**40).fit(table, first(truth, 3))
+    assert "too few" in str(model.accuracy_)
+    assert len(model.suspects(3)) == 0
 
 
-@pytest.mark.parametrize("unlabeled", ["auto", None, ["?", -9], {"?"}])
+@pytest.mark.parametrize("unlabeled", ["auto", None, ["?", -9], {"?"}, pd.NA])
 def test_a_saved_model_gives_the_same_answers(tmp_path, unlabeled):
     table, truth = orders()
     model = lp.AutoLabeller(unlabeled).fit(table, first(truth, 30))

@@ -143,7 +143,9 @@ def test_categories_are_one_hot():
 def test_booleans_are_one_flag_however_they_are_spelled(cells):
     encoding, _ = learn(one(cells))
     assert encoding.roles.tolist() == [FLAG]
-    assert encoding.transform(one(["True", 1, False, None, "0"])).T.tolist() == [[1, 1, 0, 0, 0]]
+    assert_array_equal(
+        encoding.transform(one(["True", 1, False, None, "0"])).T, [[1, 1, 0, NAN, 0]]
+    )
 
 
 def test_rare_categories_share_a_flag():
@@ -218,7 +220,7 @@ def test_a_plain_array_is_not_copied_or_changed(dtype):
     odd = np.array([[np.inf, NAN, 1], [1, 2, 3]], dtype)
     odd.flags.writeable = False
     for form in (odd, pd.DataFrame(odd), odd.astype(str)):
-        assert_array_equal(encoding.transform(form), [[NAN, 0, 1], [1, 1, 3]])
+        assert_array_equal(encoding.transform(form), [[NAN, NAN, 1], [1, 1, 3]])
 
 
 def test_narrow_matrices_lose_only_their_constant_columns():

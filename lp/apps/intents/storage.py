@@ -3,26 +3,17 @@
 import io
 import json
 import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
+
+from lp.auto.storage import SIGNS_OF_DAMAGE
 
 from .folders import Folder, Place
 
 FILE = "model.npz"
 FORMAT = 1
 type Json = dict[str, Any]
-_SIGNS_OF_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 class DamagedModel(ValueError):
@@ -46,7 +37,7 @@ def read(folder: Place) -> tuple[Json, dict[str, np.ndarray]]:
         arrays = _unzipped(content)
         about = json.loads(arrays.pop("about").tobytes())
         newer = about["format"] > FORMAT
-    except _SIGNS_OF_DAMAGE as error:
+    except SIGNS_OF_DAMAGE as error:
         raise damaged(folder, error) from None
     if newer:
         raise DamagedModel(

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from lp.tables import numbers
-from lp.tables.spellings import MARKERS, is_numeral, label_key
+from lp.tables.spellings import MARKERS, label_key
 
 from .inputs import Name
 
 _BLANKS = frozenset({"", "nat", *MARKERS})
 _BLANK_CATEGORIES = _BLANKS - {"none", "inf", "nat", "-", "--", "."}  # these may be real ones
 _TRUTHS = {"false": "0", "true": "1"}
+_WHOLE = re.compile(r"[-+]?(0|[1-9]\d*)(\.0*)?")
 _DURATION = re.compile(r"-?\d+ days?\b.*")  # as pandas writes one
 
 
@@ -103,11 +104,11 @@ def unread(texts: list[str], values: np.ndarray) -> list[str]:
 
 
 def category_key(text: str) -> str:
-    """The same for 1, 1.0 and True, and empty for a blank. Other words keep their letter case."""
+    """The same for 1, 1.0 and True, and empty for a blank. Codes such as 01 and 1.10 stay."""
     lower = text.lower()
     if lower in _BLANK_CATEGORIES:
         return ""
-    return label_key(lower) if is_numeral(lower) else _TRUTHS.get(lower, text)
+    return label_key(lower) if _WHOLE.fullmatch(lower) else _TRUTHS.get(lower, text)
 
 
 def is_truth(text: str) -> bool:

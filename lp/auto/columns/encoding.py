@@ -133,7 +133,7 @@ def _require_features(encoding: Encoding, rows: int) -> None:
     if rows == 1:
         raise ValueError("no column is usable: the table has only 1 sample (row)")
     reasons = [f"{name!r} ({note})" for name, note in encoding.describe()["note"].items()]
-    raise ValueError(f"no column is usable: {listed(reasons)}")
+    raise ValueError(f"no column is usable: {listed(reasons)}. read_as can overrule a guess.")
 
 
 def _read(readers: list[Reader], columns: Iterable[Column], rows: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from lp.runtime.machine import require_memory
 
 from .cells import without_infinities
 from .guessing import ROWS_FOR_AXES, sample_rows
-from .readers import BLANK, CONSTANT, Number, Reader, Role, ZeroOrOne
+from .readers import BLANK, CONSTANT, Number, Reader, Role, ZeroOrOne, nearer_flag
 
 SPARSE_DIMENSIONS = 100
 MOST_DENSE_COLUMNS = 1000
@@ -50,7 +50,7 @@ def read_array(X: np.ndarray, source: np.ndarray, roles: np.ndarray) -> np.ndarr
     flags = kept[:, is_flag]
     if not _are_flags(flags):
         kept = kept.copy()
-        kept[:, is_flag] = flags > 0.5
+        kept[:, is_flag] = nearer_flag(flags)
     return kept
 
 

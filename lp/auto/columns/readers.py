@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from lp.lsa import LSA
-from lp.tables.cells import fold, listed
+from lp.tables.cells import listed
+from lp.tables.spellings import label_key
 
 from . import dates
 from .cells import Column, is_blank, without_infinities
@@ -61,7 +62,7 @@ class Number:
 
 @dataclass(frozen=True)
 class ZeroOrOne:
-    """Numbers that were all 0 or 1. Another number counts as the nearer, and a blank as 0."""
+    """Numbers that were all 0 or 1. Another number counts as the nearer."""
 
     read_as: ClassVar = "boolean"
     role: ClassVar = Role.FLAG
@@ -69,7 +70,7 @@ class ZeroOrOne:
     note: ClassVar = ""
 
     def read(self, column: Column) -> np.ndarray:
-        return Number().read(column) > 0.5
+        return nearer_flag(Number().read(column))
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,10 @@ class Category:
         return _places(self.levels, self.rare)
 
     def read(self, column: Column) -> np.ndarray:
-        flagged = np.arange(self.width) + self._is_pair
-        return _look_up(column, self._places)[:, None] == flagged
+        places = _look_up(column, self._places)[:, None]
+        if self._is_pair:  # an unseen value is neither of the two
+            return np.where(places < 0, np.nan, places)
+        return places == np.arange(self.width)
 
 
 @dataclass(frozen=True)
@@ -200,15 +203,22 @@ BLANK = LeftOut("all blank")
 CONSTANT = LeftOut("constant")
 
 
+def nearer_flag(values: np.ndarray) -> np.ndarray:
+    """0 or 1. A blank stays NaN."""
+    return np.where(np.isnan(values), np.nan, values > 0.5)
+
+
 def _places(levels: tuple[str, ...], rare: tuple[str, ...]) -> dict[str, int]:
-    """Each level's place, also under its lower-case spelling. The rare ones share the last."""
+    """Each level's place, also in any spelling of it. The rare ones share the last."""
     exact = dict.fromkeys(rare, len(levels)) | {level: at for at, level in enumerate(levels)}
-    return {fold(level): place for level, place in exact.items()} | exact
+    return {label_key(level): place for level, place in exact.items()} | exact
 
 
 def _look_up(column: Column, places: dict[str, int]) -> np.ndarray:
     """Each row's place, or -1 for an unseen category."""
-    found = [places[key] if key in places else places.get(fold(key), -1) for key in column.keys]
+    found = [
+        places[key] if key in places else places.get(label_key(key), -1) for key in column.keys
+    ]
     return column.spread(np.array(found, np.intp), places.get("", -1))
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NONE = "none of these"
 _TOP_FOR_TEXTS = 3
+_DURATION = re.compile(r"\s*-?\d+ days?\b")  # as pandas writes one
 
 
 def register(commands: options.Commands) -> None:
@@ -98,7 +99,7 @@ def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.Dat
     """The model's columns, each read as the model read it: a few rows could not show its kind."""
     from dataclasses import replace
 
-    from lp.tables import columns, frames
+    from lp.tables import columns, frames, numbers
 
     kinds = kinds[kinds != "left out"]
     names = list(map(str, kinds.index))
@@ -108,6 +109,10 @@ def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.Dat
     titled = replace(table, header=frames.names(table))
     found = [columns.find_titled(titled, name) for name in names]
     numeric = [column for column, kind in zip(found, kinds, strict=True) if kind == "number"]
+    # A model from Python counts durations as numbers, and reads their text itself.
+    numeric = [column for column in numeric if not any(map(_DURATION.match, table.column(column)))]
+    if args.decimal is None:
+        numbers.refuse_guessed_thousands(table, numeric)
     where = dict(zip(kinds.index, found, strict=True))
     return table, frames.frame(table, where, numeric, args.decimal, "or leave it blank")
 

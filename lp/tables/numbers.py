@@ -94,6 +94,15 @@ def decimal_marks(table: Table, columns: list[int], given: str | None) -> list[s
     return [mark or usual or "." for mark in proven]
 
 
+def refuse_guessed_thousands(table: Table, columns: list[int]) -> None:
+    """A few rows such as 1,250 cannot show whether a saved model read them as thousands."""
+    for column, mark in zip(columns, decimal_marks(table, columns, None), strict=True):
+        cells = table.column(column)
+        group = "," if mark == "." else "."
+        if group in "".join(cells) and _proven_mark(cells) is None:
+            _require_one_reading(table, column)
+
+
 def _proven_mark(cells: list[str]) -> str | None:
     failures = {mark: np.isnan(parse_column(cells, mark)).sum() for mark in ".,"}
     if failures["."] == failures[","]:

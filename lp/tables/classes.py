@@ -13,6 +13,7 @@ from .numbers import is_number, value_of
 from .spellings import MARKERS, label_key
 
 _NOTE_NAMES = ("note", "notes", "comment", "comments", "remark", "remarks", "new_topic")
+_MOST_NUMBERED_CLASSES = 20  # a nearly full column with more numbers may be a measurement
 
 
 @dataclass
@@ -140,5 +141,13 @@ def _by_gaps(table: Table, columns: list[int], marks: set[str]) -> list[int]:
     least = 0.4 if set(mostly) - set(notes) else 0.1
     found = sorted({*awaiting, *(column for column in partly if blank[column] > least)})
     if last in partly and last not in found and set(mostly + awaiting) <= set(notes):
-        found.append(last)  # with no better sign, labels tend to come last
-    return [column for column in found if column not in notes] or found
+        # Labels tend to come last, but a few blanks there say no more than a few elsewhere.
+        found = sorted({*found, *partly})
+    found = [column for column in found if column not in notes] or found
+    if len(found) == 1 and found[0] not in mostly + awaiting and _has_many_numbers(table, found[0]):
+        return []
+    return found
+
+
+def _has_many_numbers(table: Table, column: int) -> bool:
+    return sum(map(is_number, set(table.column(column)))) > _MOST_NUMBERED_CLASSES

@@ -66,6 +66,7 @@ def _by_text_labeller(args: argparse.Namespace) -> Table:
 
     model = Labeller.load(args.model, args.encoder)
     texts = inputs.read_texts(args)
+    outputs.refuse_losing_edits(args.output, texts.table)
     top = min(args.top or _TOP_FOR_TEXTS, len(model.classes_))
     rows = (
         [NONE if answer.label is None else str(answer.label), answer.topic or ""]
@@ -80,17 +81,21 @@ def _by_table_model(args: argparse.Namespace, file: Path) -> Table:
     import lp
     from lp import tables
     from lp.tables.results import confidence_cell
+    from lp.tables.spellings import equal_codes
 
     model = lp.load(file)
     table, frame = _new_rows(args, model.columns_.read_as)
+    outputs.refuse_losing_edits(args.output, table)
     classes = list(map(str, model.classes_))
     top = min(args.top or 0, len(classes))
+    exact = equal_codes(classes)
     rows = []
     for chances in model.predict_proba(frame):
         order = (-chances).argsort(kind="stable")
         best = classes[order[0]]
         ranking = _ranking_cells((classes[code], chances[code]) for code in order[:top])
-        rows.append([best, confidence_cell(chances[order[0]], best), *ranking])
+        confidence = confidence_cell(chances[order[0]], best, exact=best in exact)
+        rows.append([best, confidence, *ranking])
     names = [*tables.ADDED, *_ranking_names(top)]
     return tables.with_columns(table, names, *zip(*rows, strict=True))
 

@@ -58,6 +58,7 @@ def _train(args: argparse.Namespace) -> None:
     models.check_folder(args.model, models.TEXTS)
     texts = inputs.read_text_table(args)
     labels = inputs.read_labels(args, texts.table, texts.column)
+    outputs.refuse_losing_edits(args.output, texts.table, labels.column, args.unlabeled)
     model = fit(args, texts.cells(), labels, args.encoder or encoders.DEFAULT)
     save(model, args.model)
     if args.output:

@@ -96,7 +96,7 @@ def _label(args: argparse.Namespace) -> None:
     from . import labelled, task
 
     asked = task.read(args)
-    labelled.refuse_losing_edits(args, asked)
+    outputs.refuse_losing_edits(args.output, asked.table, asked.labels.column, args.unlabeled)
     if (
         (asked.labels.codes >= 0).all()
         and args.spreading is None

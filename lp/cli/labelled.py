@@ -1,12 +1,11 @@
 """The table that `labelprop label` writes, in which nothing that the user typed is lost."""
 
-import argparse
 from dataclasses import replace
 
 from lp import tables
-from lp.tables import Table, TableError, results
-from lp.tables.edits import joined, rows_listed, typed_only_in
-from lp.tables.spellings import label_key
+from lp.tables import Table, results
+from lp.tables.edits import DISPLACED, joined, rows_listed
+from lp.tables.spellings import equal_codes
 
 from .messages import say
 from .task import Answer, Task
@@ -25,10 +24,12 @@ def table(task: Task, answer: Answer, *, checksums: bool) -> Table:
     if checksums:
         is_predicted = (codes >= 0) & ((codes != given) | (confidence < 1))
         marks = dict.fromkeys(is_predicted.nonzero()[0].tolist(), "") | answer.marks
+        exact = equal_codes(task.labels.classes)
         for row, mark in marks.items():
             if mark == results.CHECK_LABEL and row in task.edits.history[results.SUGGESTED]:
                 mark = results.CHECK_SUGGESTED
-            shown[row] = results.confidence_cell(confidence[row], predicted[row], mark)
+            name = predicted[row]
+            shown[row] = results.confidence_cell(confidence[row], name, mark, exact=name in exact)
 
     added = task.added
     if added.predicted is None or added.confidence is None:
@@ -54,7 +55,8 @@ def _replaced(table: Table, columns: dict[int, list[str]]) -> Table:
 
 
 def _warn_of_kept_predictions(task: Task) -> None:
-    for column in set(tables.named(task.table, tables.ADDED[:1])) - {task.labels.column}:
+    named = set(tables.named(task.table, tables.ADDED[:1]))
+    for column in named - {task.labels.column, *task.added.renamed}:
         say(
             f"warning: column {task.table.name(column)} has no checksums in the decimals of a "
             "confidence, so it is kept as it is, and nothing in it is taken as a label. The new "
@@ -67,7 +69,7 @@ def _review_cells(task: Task, answer: Answer, predicted: list[str]) -> list[str]
     displaced = {
         row: typed
         for row, typed in edits.unverified.items()
-        if label_key(typed) != label_key(predicted[row])
+        if task.labels.key(typed) != task.labels.key(predicted[row])
     }
     if displaced:
         say(
@@ -84,23 +86,5 @@ def _review_cells(task: Task, answer: Answer, predicted: list[str]) -> list[str]
     for row, note in edits.notes.items():
         cells[row] = joined(cells[row], note)
     for row, typed in displaced.items():
-        cells[row] = joined(cells[row], f"{tables.ADDED[0]} was {typed}")
+        cells[row] = joined(cells[row], DISPLACED + typed)
     return cells
-
-
-def refuse_losing_edits(args: argparse.Namespace, task: Task) -> None:
-    """Running an earlier round's command again must not overwrite labels typed into its output."""
-    if not (args.output and args.output.is_file()):
-        return
-    try:
-        old = tables.read(args.output.read_bytes(), tables.Hints(header=True))
-    except TableError, PermissionError:
-        return
-    name = task.table.header[task.labels.column]
-    lost = typed_only_in(old, task.table, name)
-    if lost:
-        raise TableError(
-            f"{args.output} has labels that were typed into it and are not in the input, in "
-            f"{rows_listed(old, lost)}. Give it as the input, or choose another -o, or "
-            "delete it."
-        )

@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -36,6 +36,31 @@ def check_targets(
     if suffix == ".xls" or (suffix == ".xlsx" and not workbook):
         formats = ".csv or .xlsx" if workbook else ".csv"
         raise ValueError(f"cannot write {suffix}: give -o a name that ends in {formats}")
+
+
+def refuse_losing_edits(
+    path: Path | None,
+    source: Table,
+    label_column: int | None = None,
+    unlabeled: Sequence[str] | None = None,
+) -> None:
+    """Running a command again must not overwrite what was typed into its output."""
+    from lp import tables
+    from lp.tables.edits import rows_listed
+    from lp.tables.overwriting import typed_only_in
+
+    if not (path and path.is_file()):
+        return
+    try:
+        old = tables.read(path.read_bytes(), tables.Hints(header=True))
+    except tables.TableError, PermissionError:
+        return
+    if lost := typed_only_in(old, source, label_column, unlabeled):
+        raise tables.TableError(
+            f"{path} has labels or notes that are not in the input, in {rows_listed(old, lost)}. "
+            "If you typed them there, give it as the input, or choose another -o. If not, "
+            "delete it."
+        )
 
 
 def table_bytes(table: Table, path: Path | None) -> bytes:

@@ -64,17 +64,37 @@ def read(args: argparse.Namespace) -> Task:
         if column is None:
             column = tables.classes.label_column(table, args.unlabeled or (), added.columns())
     labels = inputs.read_labels(args, table, text_column, column)
-    if labels.column in added.columns():  # the user wants the predictions as labels, so they stay
-        added = rounds.Added(review=added.review if added.review != labels.column else None)
-    elif added.predicted is None:
-        rounds.restore_predictions(table, added, labels.classes)
+    added = _added_for(labels, table, added)
 
     edits = read_edits(table, added, labels)
+    if edits.moved:
+        say(f"Notes move from confidence to review: {rows_listed(table, edits.moved)}.")
     if edits.corrections:
         take_corrections(table, labels, edits)
         taken = rows_listed(table, edits.corrections)
         say(f"Corrected predictions are taken as labels: {taken}.")
     return Task(table, labels, text_column, added, edits)
+
+
+def _added_for(labels: Labels, table: Table, added: rounds.Added) -> rounds.Added:
+    """Which columns are earlier results, now that the labels are known."""
+    if labels.column in added.columns():  # the user wants the predictions as labels, so they stay
+        added = rounds.Added(review=added.review if added.review != labels.column else None)
+    elif rounds.are_for_another_column(table, added, labels.column):
+        names = ", ".join(map(table.name, added.columns()))
+        raise tables.TableError(
+            f"the columns {names} are results for other labels than those in column "
+            f"{table.name(labels.column)}. Rename them to keep them, or delete them"
+        )
+    added.renamed = rounds.find_renamed(table, added, labels.column)
+    if added.renamed:
+        say(
+            f"warning: the columns {', '.join(map(table.name, added.renamed))} match an earlier "
+            "result's checksums. They are kept as they are, and are neither features nor labels."
+        )
+    if added.predicted is None:
+        rounds.restore_predictions(table, added, labels.classes)
+    return added
 
 
 def plot(task: Task, answer: Answer, suffix: str) -> bytes:

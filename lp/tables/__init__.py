@@ -3,7 +3,7 @@
 `reading` joins the steps from bytes to a `Table`: `streams` or `workbook`, then `splitting`, then
 `headers`. `classes` finds the labels. `frames` makes a DataFrame of the other columns, and
 `features` makes points of the numbers alone. `rounds` finds the columns of an earlier result, and
-`edits` reads what was typed into them.
+`edits` reads what was typed into them. `overwriting` finds what only an old output holds.
 """
 
 from .cells import Table, TableError, fold

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,15 @@ class Labels:
     def name_in(self, row: int) -> str:
         """The row's class, or a blank."""
         return self.classes[self.codes[row]] if self.codes[row] >= 0 else ""
+
+    def key(self, cell: str) -> str:
+        """The same for cells that mean the same class."""
+        key = label_key(cell)
+        return fold(cell) if key in self._shared_keys else key
+
+    @cached_property
+    def _shared_keys(self) -> set[str]:
+        return set(map(label_key, spellings.equal_codes(self.classes)))
 
 
 def labels(

@@ -1,12 +1,14 @@
 """What a user typed into the columns that `label` added, and what to remember of its marks."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .cells import Table, listed
 from .classes import Labels
-from .numbers import is_number, value_of
+from .numbers import value_of
 from .results import (
+    ADDED,
     CHECK_LABEL,
     CORRECTED,
     DOUBTED,
@@ -17,13 +19,15 @@ from .results import (
     marks_by_checksum,
     recorded_mark,
 )
-from .rounds import Added, find_added
-from .spellings import MARKERS, label_key
+from .rounds import Added
 
+DISPLACED = f"{ADDED[0]} was "  # starts the note that keeps a replaced value
 _REMEMBERED_AS = {LABEL_NEXT: SUGGESTED, CHECK_LABEL: DOUBTED}
+# A mark that more words follow, with no punctuation between, is part of the user's sentence.
+_LEADING_MARK = re.compile(rf"({MARK_PATTERN.pattern})\s*(?:$|[;:,.]\s*|(?=[^\w\s]))")
+_PUNCTUATION = " ;:,.!?-–—=>()'\""
 _MOST_CORRECTED = 0.25  # of the rows, and at least the number below
 _FEW_CORRECTIONS = 20
-_NO_LABEL = {"", "-1", *MARKERS}
 
 
 @dataclass
@@ -35,9 +39,10 @@ class Edits:
     corrections: dict[int, str] = field(default_factory=dict)  # labels typed over a prediction
     notes: dict[int, str] = field(default_factory=dict)  # the user's other words
     unverified: dict[int, str] = field(default_factory=dict)  # predictions that may be the user's
+    moved: dict[int, str] = field(default_factory=dict)  # notes that were typed as a confidence
 
     def remember(self, row: int, cell: str) -> None:
-        for mark in map(str.lower, MARK_PATTERN.findall(cell)):
+        for mark in MARK_PATTERN.findall(cell):
             self.history[_REMEMBERED_AS.get(mark, mark)].add(row)
 
     def chosen_rows(self) -> set[int]:
@@ -70,19 +75,30 @@ def _read_predictions(
             edits.remember(row, mark)
         if own_mark is not None:
             continue
-        if shown and not is_number(shown):
-            edits.notes[row] = shown
-        if not typed or label_key(typed) == label_key(labels.name_in(row)):
+        if not is_confidence(shown):
+            _refuse_class(table, row, confidence, shown, labels, edits)
+            edits.notes[row] = edits.moved[row] = shown
+        if not typed or labels.key(typed) == labels.key(cells[labels.column]):
             continue
         had_no_prediction = value_of(shown) == 0
         if found in marks or had_no_prediction:
             edits.corrections[row] = typed
-        else:  # a given label, a row that the user added, or a renamed class
+        elif found or labels.name_in(row):  # a renamed class, or a given label that was changed
             edits.unverified[row] = typed
+        else:
+            problem = (
+                f"{typed!r} may be a correction, but its confidence has no checksum to tell. To "
+                f"keep it, type it in column {table.name(labels.column)}. If not, empty this cell"
+            )
+            raise table.cell_error(row, predicted, problem)
+
+
+def is_confidence(cell: str) -> bool:
+    return not cell or 0 <= value_of(cell) <= 1
 
 
 def _check_corrections(table: Table, predicted: int, labels: Labels, edits: Edits) -> None:
-    classes = set(map(label_key, labels.classes))
+    classes = set(map(labels.key, labels.classes))
     where = f"column {table.name(labels.column)}"
     too_many = len(edits.corrections) > max(_FEW_CORRECTIONS, _MOST_CORRECTED * len(table.rows))
     for row, typed in edits.corrections.items():
@@ -96,78 +112,54 @@ def _check_corrections(table: Table, predicted: int, labels: Labels, edits: Edit
                 f"{typed!r} was typed here, but {where} has {labels.name_in(row)!r}. Put the "
                 "right label in both"
             )
-        elif label_key(typed) not in classes:
+        elif labels.key(typed) not in classes:
             problem = f"{typed!r} is not a class. If it is a new one, type it in {where}"
         else:
             continue
         raise table.cell_error(row, predicted, problem)
 
 
+def split_marks(cell: str) -> tuple[list[str], str]:
+    """The marks at the start of a review cell, and the note after them."""
+    marks = []
+    note = cell.strip()
+    while match := _LEADING_MARK.match(note):
+        marks.append(match[1])
+        note = note[match.end() :]
+    return marks, note
+
+
 def _read_review(table: Table, review: int, labels: Labels, edits: Edits) -> None:
-    classes = set(map(label_key, labels.classes))
     for row, cell in enumerate(table.column(review)):
-        if not cell:
-            continue
-        edits.remember(row, cell)
-        note = MARK_PATTERN.sub("", cell).lstrip("; ").strip()
-        given = edits.corrections.get(row) or labels.name_in(row)
-        if label_key(note) in classes and label_key(note) != label_key(given):
-            problem = f"{note!r} is a class: move it to column {table.name(labels.column)}"
-            raise table.cell_error(row, review, f"{problem}, or reword the note")
+        marks, note = split_marks(cell)
+        for mark in marks:
+            edits.remember(row, mark)
         if note:
+            _refuse_class(table, row, review, note, labels, edits)
             edits.notes[row] = joined(note, edits.notes.get(row, ""))
+
+
+def _refuse_class(
+    table: Table, row: int, column: int, note: str, labels: Labels, edits: Edits
+) -> None:
+    """A note that is only a class, apart from marks and punctuation, was meant as a label."""
+    classes = set(map(labels.key, labels.classes))
+    given = labels.key(edits.corrections.get(row) or labels.name_in(row))
+    for part in [note, *MARK_PATTERN.sub("", note).split(";")]:
+        spellings = [part.strip(), part.strip(_PUNCTUATION)]
+        name = next((name for name in spellings if labels.key(name) in classes), None)
+        if name and labels.key(name) != given:
+            problem = f"{name!r} is a class: move it to column {table.name(labels.column)}"
+            raise table.cell_error(row, column, f"{problem}, or reword the note")
 
 
 def take_corrections(table: Table, labels: Labels, edits: Edits) -> None:
     """Copy them to the label column, where later rounds will find them."""
-    code_of = {label_key(name): code for code, name in enumerate(labels.classes)}
+    code_of = {labels.key(name): code for code, name in enumerate(labels.classes)}
     for row, typed in edits.corrections.items():
-        is_exact = typed in labels.classes  # the codes 1.1 and 1.10 have one key
-        labels.codes[row] = labels.classes.index(typed) if is_exact else code_of[label_key(typed)]
+        labels.codes[row] = code_of[labels.key(typed)]
         table.rows[row][labels.column] = typed
     edits.history[CORRECTED] |= edits.corrections.keys() - edits.history[SUGGESTED]
-
-
-def typed_only_in(old: Table, new: Table, label_title: str) -> dict[int, str]:
-    """The labels that were typed into the result `old`, by row, and that `new` does not have."""
-    added = find_added(old)
-    if added.predicted is None or added.confidence is None or label_title not in old.header:
-        return {}
-    typed = _typed_labels(old, old.header.index(label_title), added.predicted, added.confidence)
-    if not typed:
-        return {}
-
-    # The rows may have been sorted, so they are known by their other cells.
-    own = [title for column, title in enumerate(old.header) if column not in added.columns()]
-    shared = [title for title in own if title in new.header and title != label_title]
-
-    def identities(table: Table, labels: dict[int, str]) -> dict[int, tuple[str, ...]]:
-        columns = list(map(table.header.index, shared))
-        return {
-            row: tuple(map(label_key, [label, *(table.rows[row][column] for column in columns)]))
-            for row, label in labels.items()
-        }
-
-    given = _without_gaps(dict(enumerate(new.column(new.header.index(label_title)))))
-    kept = set(identities(new, given).values())
-    return {row: typed[row] for row, found in identities(old, typed).items() if found not in kept}
-
-
-def _typed_labels(table: Table, label: int, predicted: int, confidence: int) -> dict[int, str]:
-    written = marks_by_checksum(set(table.column(predicted)))
-    typed = {}
-    for row, cells in enumerate(table.rows):
-        found = checksum_in(cells[confidence])
-        mark = recorded_mark(cells[predicted], found)
-        if mark is None and found in written:
-            typed[row] = cells[predicted]
-        elif mark in ("", LABEL_NEXT) or label_key(cells[label]) != label_key(cells[predicted]):
-            typed[row] = cells[label]
-    return _without_gaps(typed)
-
-
-def _without_gaps(labels: dict[int, str]) -> dict[int, str]:
-    return {row: cell for row, cell in labels.items() if cell and label_key(cell) not in _NO_LABEL}
 
 
 def joined(*parts: str) -> str:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from .cells import Table, fold
 from .columns import LABEL_NAMES
 from .numbers import value_of
-from .spellings import column_keys, label_key
+from .spellings import column_keys, is_numeral, label_key
 
 ADDED = ("predicted_label", "confidence")  # by `label`
 ADDED_BY_TRAINING = ("predicted_label", "new_topic")
@@ -23,7 +23,7 @@ CHECK_LABEL = "check this label"
 SUGGESTED = "suggested earlier"
 CORRECTED = "corrected earlier"
 DOUBTED = "doubted earlier"
-MARK_PATTERN = re.compile("|".join([LABEL_NEXT, CHECK_LABEL, SUGGESTED, CORRECTED, DOUBTED]), re.I)
+MARK_PATTERN = re.compile("|".join([LABEL_NEXT, CHECK_LABEL, SUGGESTED, CORRECTED, DOUBTED]))
 CHECK_SUGGESTED = f"{CHECK_LABEL}; {SUGGESTED}"  # its cell shows only the first part
 RECORDED_MARKS = ("", LABEL_NEXT, CHECK_LABEL, CHECK_SUGGESTED)  # those that a checksum may hold
 _BESIDE_PREDICTION = r"confidence|new_topic|(label|probability)_\d+"
@@ -31,28 +31,41 @@ _MOST_MARKS = 3  # values of a label column that are never predicted, such as a 
 
 
 @lru_cache(1 << 14)
-def checksum(label: str, mark: str = "") -> int:
-    """From 1 to 9999. It is the same after a spreadsheet has turned 007 into 7."""
-    key = label_key(label.lstrip("'"))  # the apostrophe that keeps a formula from running
+def checksum(label: str, mark: str = "", *, exact: bool = False) -> int:
+    """From 1 to 9999. It is the same after a spreadsheet has turned 007 into 7.
+
+    With `exact` the spelling of a number counts, as it must if 1.1 and 1.10 are both classes.
+    """
+    label = label.lstrip("'")  # the apostrophe that keeps a formula from running
+    key = label_key(label)
+    if exact and is_numeral(key):
+        key = f"={fold(label)}"
     return 1 + zlib.crc32(f"{key}\n{mark}".encode()) % 9999
 
 
 def recorded_mark(label: str, found: int) -> str | None:
     """The mark that the row had, if the checksum `found` is of this label, or else None."""
+    exact = "." in label  # only such numbers can be codes
     for mark in RECORDED_MARKS:
-        if checksum(label, mark) == found:
+        if found in (checksum(label, mark), checksum(label, mark, exact=exact)):
             return mark
     return None
 
 
 def marks_by_checksum(classes: Iterable[str]) -> dict[int, str]:
     """Every checksum that a row with one of these classes may have."""
-    return {checksum(name, mark): mark for name in sorted(classes) for mark in RECORDED_MARKS}
+    return {
+        checksum(name, mark, exact=exact): mark
+        for name in sorted(classes)
+        for mark in RECORDED_MARKS
+        for exact in (False, "." in name)
+    }
 
 
-def confidence_cell(confidence: float, label: str, mark: str = "") -> str:
+def confidence_cell(confidence: float, label: str, mark: str = "", *, exact: bool = False) -> str:
     """The confidence, rounded down to four decimals, and then the checksum."""
-    return f"0.{min(int(confidence * 10_000), 9999):04}{checksum(label, mark):04}"
+    check = checksum(label, mark, exact=exact and "." in label)
+    return f"0.{min(int(confidence * 10_000), 9999):04}{check:04}"
 
 
 def checksum_in(cell: str) -> int:

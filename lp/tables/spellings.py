@@ -40,6 +40,13 @@ def column_keys(cells: list[str]) -> list[str]:
     return [key_of[cell] for cell in cells]
 
 
+def equal_codes(classes: Iterable[str]) -> set[str]:
+    """The classes that are equal as numbers and differ as codes, such as 1.1 and 1.10."""
+    key_of = {name: label_key(name) for name in classes}
+    twice = _numbers_spelled_twice(key_of)
+    return {name for name, key in key_of.items() if key in twice}
+
+
 def keys(*columns: Iterable[str]) -> Keys:
     """Equal numbers share a key. But where one column has 1.1 and 1.10, those are two codes."""
     found: dict[str, str] = {}

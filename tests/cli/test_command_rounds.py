@@ -177,6 +177,12 @@ def test_notes_in_the_review_column_are_kept(run, trees):
         (50, {"predicted_label": "elm", "label": "oak"}, "Put the right label in both"),
         (0, {"predicted_label": "oak"}, "Put the right label in both"),
         (50, {"review": "Oak"}, "move it to column 'label'"),
+        (50, {"review": f"{NEXT}: oak"}, "move it to column 'label'"),
+        (50, {"review": f"{NEXT} oak"}, "move it to column 'label'"),
+        (50, {"confidence": "elm"}, "move it to column 'label'"),
+        (50, {"predicted_label": "elm", "confidence": "1"}, "type it in column 'label'"),
+        (50, {"predicted_label": "elm", "confidence": ""}, "type it in column 'label'"),
+        (50, {"predicted_label": "elm", "confidence": "0.9"}, "type it in column 'label'"),
     ],
 )
 def test_a_label_in_the_wrong_place_is_refused_by_row(labelprop, run, trees, row, typed, cause):
@@ -265,3 +271,125 @@ def test_an_edited_output_is_not_overwritten(labelprop, trees, column):
 
     assert labelprop("label", None, "round1.csv", "-o", "round2.csv").status == 0
     assert labelprop("label", None, "round2.csv", "-o", "round1.csv").status == 0
+
+
+def typed_in(table, row, **typed):
+    table.loc[row, list(typed)] = list(typed.values())
+    return table
+
+
+EDITS = {
+    "given label": lambda table: typed_in(table, 2, label="elm", predicted_label="elm"),
+    "made certain": lambda table: typed_in(table, 50, label="oak", confidence="1"),
+    "no predictions": lambda table: typed_in(table, 50, label="oak").drop(
+        columns="predicted_label"
+    ),
+    "rounded": lambda table: typed_in(table, 50, label="oak").assign(confidence="0.9"),
+    "class like a marker": lambda table: typed_in(table, 50, label="None"),
+    "class in review": lambda table: typed_in(table, 50, review="elm"),
+    "note": lambda table: typed_in(table, 50, review="ask Ann"),
+    "no checksum": lambda table: typed_in(table, 50, predicted_label="elm", confidence=""),
+    "new row": lambda table: typed_in(table, 100, id="new", label="oak"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_no_edit_is_overwritten_by_label_or_classify(labelprop, trees, edit):
+    content = trees.to_csv(index=False)
+    command = ("label", content, "--review", 6, "-m", "model", "-o", "round1.csv")
+    assert labelprop(*command).status == 0
+    edited = EDITS[edit](cells(Path("round1.csv").read_text())).to_csv(index=False)
+    Path("round1.csv").write_text(edited)
+    assert "not in the input" in labelprop(*command).err
+    assert "not in the input" in labelprop("classify", content, *command[4:]).err
+    assert Path("round1.csv").read_text() == edited
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
+def test_an_output_that_was_not_edited_is_overwritten(labelprop, run, trees, output):
+    first = run(trees, "--review", 6, "-m", "model")
+    first.loc[7, "predicted_label"] = "oak"
+    first.loc[50, ["predicted_label", "review"]] = "elm", "ask Ann; or Bob"
+    for table in (trees.assign(id=trees.id + "x"), trees, first, first):
+        done = labelprop("label", table.to_csv(index=False), "-o", output)
+        assert done.status == 0, done.err
+    for table in (trees[:50], trees[50:], trees):
+        done = labelprop("classify", table.to_csv(index=False), "-m", "model", "-o", f"2{output}")
+        assert done.status == 0, done.err
+
+
+def test_a_correction_between_codes_that_are_equal_numbers(run, trees):
+    first = run(trees.replace({"oak": "1.1", "elm": "1.10"}))
+    assert first.predicted_label[50] == "1.1"
+    second = run(typed_in(first, 50, predicted_label="1.10"))
+    assert second.label[50] == "1.10" and (second.label != "").sum() == 21
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"predicted_label": "guess"},
+        {"confidence": "sure"},
+        {"predicted_label": "guess", "confidence": "sure"},
+    ],
+)
+def test_renamed_results_are_kept_and_are_no_features(run, trees, fits, names):
+    first = run(trees).rename(columns=names)
+    second = run(first)
+    assert second[list(first)].equals(first) and list(run(second)) == list(second)
+    assert all(columns == ["id", "height", "girth"] for columns, _ in fits)
+
+
+@pytest.mark.parametrize("note", [f"Bob, please {CHECK} with Ann", "corrected earlier by Ann"])
+def test_a_note_keeps_words_that_are_also_marks(run, trees, fits, note):
+    first = typed_in(run(trees, "--review", 2), 5, review=note)
+    assert run(run(first)).review[5] == note and 5 not in fits[-1][1]
+
+
+def test_a_users_review_column_is_not_taken_over(run, trees):
+    own = ["Corrected earlier by Ann", *np.resize(["good", "bad"], 99)]
+    for table in (trees.assign(review=own), run(trees).assign(review=own)):
+        result = run(table, "--review", 4)
+        assert result.review.tolist() == own and "review_2" in result
+
+
+def test_columns_do_not_pile_up_when_few_rows_are_predicted(labelprop, run, trees):
+    trees["label"] = np.tile(["oak", "elm"], 50)
+    first = run(trees)
+    assert list(cells(labelprop("label", as_workbook(first)).out)) == list(first)
+    first = run(typed_in(trees, 50, label=""))
+    second = run(typed_in(first, 50, predicted_label="elm"))
+    assert list(second) == list(first) and second.label[50] == "elm"
+
+
+def test_predictions_of_another_column_are_not_replaced(labelprop, run, trees):
+    first = run(trees.assign(site=np.resize(["north", "south", ""], 100)))
+    done = labelprop("label", first.to_csv(index=False), "--label-column", "site")
+    assert done.status == 1 and "Rename them" in done.err
+    renamed = first.rename(columns={"predicted_label": "kind", "confidence": "sure"})
+    assert run(renamed, "--label-column", "site")[list(renamed)].equals(renamed)
+
+
+def test_a_few_blanks_do_not_choose_the_label_column(labelprop, trees):
+    full = trees.drop(columns="label").assign(kind=np.tile(["oak", "elm"], 50))
+    two = typed_in(typed_in(full.assign(site=full.kind[::-1].values), 3, kind=""), 4, site="")
+    measured = typed_in(full[["id", "kind", "height"]].copy(), 3, height="")
+    for table in (two, measured):
+        assert "cannot tell which column" in labelprop("label", table.to_csv(index=False)).err
+
+
+def test_classify_does_not_guess_thousands(labelprop, run, trees):
+    run(trees.assign(girth=trees.girth.str.replace(".", ",")), "-m", "model")
+    new = 'height,girth\n10.5,"3,250"\n16.1,"5,100"\n'
+    assert "--decimal" in labelprop("classify", new, "-m", "model").err
+    done = labelprop("classify", 'height,girth\n10,"3,250"\n', "-m", "model", "--decimal", ",")
+    assert cells(done.out).predicted_label[0] == "elm"
+
+
+def test_classify_reads_durations(labelprop, trees):
+    table = pd.DataFrame({"age": pd.to_timedelta(trees.height.astype(float), unit="h")})
+    table["girth"] = trees.girth.astype(float)
+    model = lp.AutoLabeller().fit(table, trees.label.replace("", None))
+    model.save("model.npz")
+    done = labelprop("classify", table.to_csv(index=False), "-m", "model.npz")
+    assert cells(done.out).predicted_label.tolist() == model.predict(table).tolist()

@@ -119,7 +119,8 @@ def test_a_full_column_does_not_hide_the_one_to_fill(labelprop, blobs, marker, n
     survived = np.array(["0", "1", marker])[partial]
     content = table(X, **{name: np.resize(["first", "second"], 80)}, survived=survived)
     assert f"among '{name}', 'survived'" in labelprop("label", content).err
-    found = output(labelprop("label", content, "--label-column", "survived"))
+    points = ("--features", "1,2")  # four labels cannot show that the full column is noise
+    found = output(labelprop("label", content, "--label-column", "survived", *points))
     assert found.predicted_label.astype(int).tolist() == y.tolist()
 
 
@@ -170,6 +171,9 @@ def test_texts_alone_have_one_method_with_rounds_and_a_model(labelprop):
     model = TextLabeller().fit(lsa(TEXTS, 400), codes)
     assert str(model.accuracy_) in done.err
     assert found.review[0] == "check this label" and (found.review != "").sum() == 4
-    np.testing.assert_allclose(found.confidence[1:].astype(float), model.confidence_[1:], atol=1e-4)
+    expected = np.where(
+        found.review == "check this label", 1 - model.label_doubt_, model.confidence_
+    )
+    np.testing.assert_allclose(found.confidence.astype(float), expected, atol=1e-4)
     applied = output(labelprop("classify", content, "--model", "saved"))
     assert applied.label_1[15:].equals(found.predicted_label[15:])

@@ -390,6 +390,6 @@ def test_classify_reads_durations(labelprop, trees):
     table = pd.DataFrame({"age": pd.to_timedelta(trees.height.astype(float), unit="h")})
     table["girth"] = trees.girth.astype(float)
     model = lp.AutoLabeller().fit(table, trees.label.replace("", None))
-    model.save("model.npz")
-    done = labelprop("classify", table.to_csv(index=False), "-m", "model.npz")
+    model.save("ages.npz")
+    done = labelprop("classify", table.to_csv(index=False), "-m", "ages.npz")
     assert cells(done.out).predicted_label.tolist() == model.predict(table).tolist()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NONE = "none of these"
 _TOP_FOR_TEXTS = 3
+_DURATION = re.compile(r"\s*-?\d+ days?\b")  # as pandas writes one
 
 
 def register(commands: options.Commands) -> None:
@@ -65,6 +66,7 @@ def _by_text_labeller(args: argparse.Namespace) -> Table:
 
     model = Labeller.load(args.model, args.encoder)
     texts = inputs.read_texts(args)
+    outputs.refuse_losing_edits(args.output, texts.table)
     top = min(args.top or _TOP_FOR_TEXTS, len(model.classes_))
     rows = (
         [NONE if answer.label is None else str(answer.label), answer.topic or ""]
@@ -79,17 +81,21 @@ def _by_table_model(args: argparse.Namespace, file: Path) -> Table:
     import lp
     from lp import tables
     from lp.tables.results import confidence_cell
+    from lp.tables.spellings import equal_codes
 
     model = lp.load(file)
     table, frame = _new_rows(args, model.columns_.read_as)
+    outputs.refuse_losing_edits(args.output, table)
     classes = list(map(str, model.classes_))
     top = min(args.top or 0, len(classes))
+    exact = equal_codes(classes)
     rows = []
     for chances in model.predict_proba(frame):
         order = (-chances).argsort(kind="stable")
         best = classes[order[0]]
         ranking = _ranking_cells((classes[code], chances[code]) for code in order[:top])
-        rows.append([best, confidence_cell(chances[order[0]], best), *ranking])
+        confidence = confidence_cell(chances[order[0]], best, exact=best in exact)
+        rows.append([best, confidence, *ranking])
     names = [*tables.ADDED, *_ranking_names(top)]
     return tables.with_columns(table, names, *zip(*rows, strict=True))
 
@@ -98,7 +104,7 @@ def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.Dat
     """The model's columns, each read as the model read it: a few rows could not show its kind."""
     from dataclasses import replace
 
-    from lp.tables import columns, frames
+    from lp.tables import columns, frames, numbers
 
     kinds = kinds[kinds != "left out"]
     names = list(map(str, kinds.index))
@@ -108,6 +114,10 @@ def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.Dat
     titled = replace(table, header=frames.names(table))
     found = [columns.find_titled(titled, name) for name in names]
     numeric = [column for column, kind in zip(found, kinds, strict=True) if kind == "number"]
+    # A model from Python counts durations as numbers, and reads their text itself.
+    numeric = [column for column in numeric if not any(map(_DURATION.match, table.column(column)))]
+    if args.decimal is None:
+        numbers.refuse_guessed_thousands(table, numeric)
     where = dict(zip(kinds.index, found, strict=True))
     return table, frames.frame(table, where, numeric, args.decimal, "or leave it blank")
 

@@ -53,6 +53,7 @@ class Trainer:
     points: np.ndarray
     layout: Layout
     graphs: dict[str, NeighbourGraph] = field(default_factory=dict)
+    starts: dict[str, np.ndarray | None] = field(default_factory=dict)  # their last solutions
 
     def train(self, codes: np.ndarray, names: Collection[str], run: Run) -> Trained:
         """`codes` has each row's class, or -1."""
@@ -66,7 +67,7 @@ class Trainer:
         return self.graphs[name]
 
     def for_other_labels(self) -> Trainer:
-        """Without the weighted graph, which has seen labels."""
+        """Without the weighted graph and the solutions, which have seen labels."""
         kept = {name: graph for name, graph in self.graphs.items() if name != WEIGHTED}
         return Trainer(self.points, self.layout, kept)
 
@@ -96,7 +97,9 @@ class _Training:
         return Forest.grow(self.lesson, GREEDY, self.run.seed, self.run.threads)
 
     def propagate(self, name: str, stretch: np.ndarray) -> Propagation:
-        return self.trainer.graph(name, stretch, self.run).propagate(self.codes, self.run)
+        graph, starts = self.trainer.graph(name, stretch, self.run), self.trainer.starts
+        found, starts[name] = graph.propagate(self.codes, self.run, starts.get(name))
+        return found
 
     def weights(self, forest: Forest) -> np.ndarray:
         """Factors that give each feature a share of the distance like its share in the forest."""

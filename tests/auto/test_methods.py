@@ -101,10 +101,22 @@ def test_propagation_is_that_of_the_estimator():
     X = np.float32(X)
     y = lp.datasets.hide_labels(truth, per_class=2)
     run = Run(Backend(), 1, 0, Progress.silent())
-    ours = NeighbourGraph(X, np.ones(64, np.float32), run).propagate(y, run)
+    ours, _ = NeighbourGraph(X, np.ones(64, np.float32), run).propagate(y, run)
     expected = lp.LabelPropagation().fit(X, y).transduction_
     assert (ours.fitted.argmax(axis=1) == expected).mean() > 0.995
     assert ours.probabilities(X[:50]) == pytest.approx(ours.fitted[:50], abs=1e-6)
+
+
+def test_a_large_graph_continues_from_its_last_solution():
+    X, truth = make_blobs(21_000, 12, centers=4, cluster_std=7, random_state=0)
+    run = Run(Backend(), 2, 0, Progress.silent())
+    graph = NeighbourGraph(np.float32(X), np.ones(12, np.float32), run)
+    before, start = graph.propagate(np.where(np.arange(21_000) < 60, truth, -1), run)
+    codes = np.where(np.arange(21_000) < 80, truth, -1)
+    expected = graph.propagate(codes, run)[0].fitted.argmax(axis=1)
+    assert start is not None
+    assert (before.fitted.argmax(axis=1) == expected).mean() < 0.99
+    assert (graph.propagate(codes, run, start)[0].fitted.argmax(axis=1) == expected).mean() > 0.998
 
 
 def test_noise_is_told_from_relevant_columns():

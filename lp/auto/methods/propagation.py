@@ -1,7 +1,7 @@
 """Label propagation on the automatic graph, as `LabelPropagation()` does it."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -18,9 +18,11 @@ from lp.model.softmax import softmax
 from lp.neighbors.search import Neighbors
 from lp.runtime.progress import Progress
 from lp.solvers import auto
-from lp.solvers.problem import harmonic
+from lp.solvers.problem import Allowance, Problem, Solution, harmonic
 
 _TOLERANCE = 0.05  # a proven bound on each score; the actual errors are far smaller
+_LARGE = 20_000  # nodes; a smaller graph is quickly solved afresh
+_STEPS_FROM_A_START = 20  # too few to prove that bound, but more would change hardly a label
 _USUAL_MARGIN = 2.0  # in log-odds, between a typical row's two best classes
 
 
@@ -60,18 +62,29 @@ class NeighbourGraph:
         self.distinct = np.empty(self.graph.size, np.int64)
         self.distinct[self.kind.by_row(np.arange(self.graph.size))] = np.arange(len(points))
 
-    def propagate(self, codes: np.ndarray, run: Run) -> Propagation:
-        """`codes` has each row's class, or -1."""
+    def propagate(
+        self, codes: np.ndarray, run: Run, start: np.ndarray | None = None
+    ) -> tuple[Propagation, np.ndarray | None]:
+        """`codes` has each row's class, or -1. Also returns a `start` for similar labels."""
         classes = np.arange(codes.max() + 1)
         labels = Labels(codes, codes >= 0, marker=np.array([-1]))
         Y = (codes[:, None] == classes).astype(float)
         task = fitting.Task(self.kind, self.graph, labels, classes, Y)
         # In many dimensions an elimination fills in, and a rough answer is much quicker.
         method = "cg" if self.graph.dimension > 6 else "auto"
-        solve = partial(auto.solve, self.graph, method=method, max_iter=None, run=run)
-        F = fitting.fit(task, harmonic(task.node_labels()), solve, "auto", _TOLERANCE, run).F
+        steps = _STEPS_FROM_A_START if start is not None and method == "cg" else None
+        problem = replace(harmonic(task.node_labels()), guess=start)
+        solution = None
+
+        def solve(problem: Problem, allowed: Allowance) -> Solution:
+            nonlocal solution
+            solution = auto.solve(self.graph, problem, allowed, method, steps, run)
+            return solution._replace(F=solution.F.copy())  # the fit normalizes it in place
+
+        F = fitting.fit(task, problem, solve, "auto", _TOLERANCE, run).F
         fitted = self.kind.by_row(_sharpened(F))
-        return Propagation(self.points, self.stretch, fitted, self.distinct, self.graph.dimension)
+        found = Propagation(self.points, self.stretch, fitted, self.distinct, self.graph.dimension)
+        return found, solution.F if solution and self.graph.size > _LARGE else None
 
     def crossings(self, codes: np.ndarray) -> float:
         """How often an edge joins two classes, over how often it would by chance."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.datasets import load_digits, load_wine, make_blobs
+from sklearn.datasets import load_digits, load_wine, make_blobs, make_classification
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_ridge import KernelRidge
@@ -105,6 +105,16 @@ def test_propagation_is_that_of_the_estimator():
     expected = lp.LabelPropagation().fit(X, y).transduction_
     assert (ours.fitted.argmax(axis=1) == expected).mean() > 0.995
     assert ours.probabilities(X[:50]) == pytest.approx(ours.fitted[:50], abs=1e-6)
+
+
+def test_the_commonest_class_does_not_take_the_rows_of_a_flat_solution():
+    X, truth = make_classification(
+        8000, 10, n_informative=10, n_redundant=0, weights=[0.8], class_sep=1.5, random_state=3
+    )
+    codes = np.where(np.arange(8000) < 20, truth, -1)
+    run = Run(Backend(), 2, 0, Progress.silent())
+    found, _ = NeighbourGraph(np.float32(X), np.ones(10, np.float32), run).propagate(codes, run)
+    assert (found.fitted.argmax(axis=1) == truth).mean() > 0.9
 
 
 def test_a_large_graph_continues_from_its_last_solution():

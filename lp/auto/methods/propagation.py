@@ -1,4 +1,4 @@
-"""Label propagation on the automatic graph, as `LabelPropagation()` does it."""
+"""Label propagation as `LabelPropagation()` does it, with its scores made sharper."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from lp.graphs.kinds import Automatic
 from lp.graphs.points import Points
 from lp.graphs.sparse import SparseGraph
 from lp.model import fitting
+from lp.model.correction import Correction, choose
 from lp.model.labels import Labels
 from lp.model.softmax import softmax
 from lp.neighbors.search import Neighbors
@@ -82,7 +83,8 @@ class NeighbourGraph:
             return solution._replace(F=solution.F.copy())  # the fit normalizes it in place
 
         F = fitting.fit(task, problem, solve, "auto", _TOLERANCE, run).F
-        fitted = self.kind.by_row(_sharpened(F))
+        applied = cast(Correction, choose("auto", Y.sum(axis=0), self.graph.dimension))
+        fitted = self.kind.by_row(_sharpened(F, applied.prior**applied.strength))
         found = Propagation(self.points, self.stretch, fitted, self.distinct, self.graph.dimension)
         return found, solution.F if solution and self.graph.size > _LARGE else None
 
@@ -94,9 +96,14 @@ class NeighbourGraph:
         return (np.mean(by_node[edges.row] != by_node[edges.col]) + 1e-3) / (by_chance + 1e-3)
 
 
-def _sharpened(F: np.ndarray) -> np.ndarray:
-    """From few labels F is nearly flat, however right its order, and would count for nothing."""
-    scores = np.log(F + 1e-3)
+def _sharpened(F: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """From few labels F is nearly flat, however right its order, and would count for nothing.
+
+    The `prior` in its columns is not sharpened, or the commonest class would take nearly all rows.
+    """
+    even = F / prior
+    scores = np.log(even / even.sum(axis=1, keepdims=True).clip(1e-300) + 1e-3)
     best_two = np.sort(scores[:: 1 + len(F) // 5000], axis=1)[:, -2:]
     margin = np.median(np.diff(best_two))
-    return softmax(scores * max(1, _USUAL_MARGIN / (margin + 1e-3))).astype(np.float32)
+    scores *= max(1, _USUAL_MARGIN / (margin + 1e-3))
+    return softmax(scores + np.log(prior)).astype(np.float32)

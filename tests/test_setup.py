@@ -132,10 +132,10 @@ def test_the_grids_fit_the_memory(monkeypatch):
         grids = runpy.run_path(str(ROOT / "notebooks/sweeps.py"))["grids"]
         return grids(datasets.NAMES, quick=False)
 
-    assert max(grids_with(16e9)["against_blas"]["sizes"]) == 12_000
+    assert max(grids_with(16e9)["against_blas"]["sizes"]) == 9000
     small = grids_with(1e9)
     assert 2 * 8 * max(small["against_blas"]["sizes"]) ** 2 < 0.5e9
-    rows, inner, _ = small["block_size"]["cases"]["narrow"]
+    rows, inner = small["block_size"]["shape"]
     assert 0 < 8 * rows * inner * len(small["block_size"]["sizes"]) < 0.5e9
     with pytest.raises(MemoryError, match="make html"):
         grids_with(0.5e9)

@@ -70,7 +70,8 @@ def test_the_key_covers_every_folder_that_the_compiled_core_is_in():
     )
     files = [file for file in package.rglob("*.py") if compiled.search(file.read_text("utf-8"))]
     folders = {file.relative_to(package).parts[0] for file in files}
-    assert "gemm" in folders and folders - {"apps"} <= set(compile_cache.SHARED_FOLDERS)
+    on_top = {"apps", "auto"}  # no other folder's kernels call theirs, and each has its own key
+    assert "gemm" in folders and folders - on_top <= set(compile_cache.SHARED_FOLDERS)
 
 
 @pytest.mark.parametrize("terminal", [False, True])

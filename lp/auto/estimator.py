@@ -114,15 +114,20 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self._store(model, trainer, offered, seed)
         return self
 
-    def update(self, y: ArrayLike) -> Self:
-        """Label the same rows from other labels. After a few changes, this is quick."""
+    def update(self, y: ArrayLike, *, postpone: bool = False) -> Self:
+        """Label the same rows from other labels. After a few changes, this is quick.
+
+        With `postpone` it is quick after any change that keeps the classes. `postponed_` then
+        says whether a plain update would compare the methods afresh.
+        """
         check_is_fitted(self)
         if self._row_keys is not None and (keys := _row_keys(y)) is not None:
             names.check_same_order(pd.DataFrame(index=self._row_keys), pd.DataFrame(index=keys))
         model, trainer = self._model, self._trainer
         classes, codes = _encode(labels.read_labels(y, self.unlabeled), len(model.codes))
         with self._run(self._seed) as run:
-            if model.suits(classes, codes):
+            same_classes = classes.tolist() == model.classes.tolist()
+            if model.suits(classes, codes) or (postpone and same_classes):
                 model = model.updated(codes, trainer, run)
             else:
                 trainer = trainer.for_other_labels()
@@ -185,6 +190,11 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         with np.errstate(all="ignore"):
             return estimate_accuracy(self._model.evidence, self.suggested_)
+
+    @property
+    def postponed_(self) -> bool:
+        check_is_fitted(self)
+        return not self._model.suits(self._model.classes, self._model.codes)
 
     @property
     def columns_(self) -> pd.DataFrame:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from lp import AutoLabeller
 from lp.auto.columns import Name
-from lp.tables import columns, features, frames, results, scaling
-from lp.tables.cells import TableError, filled, listed
+from lp.tables import columns, features, frames, scaling
+from lp.tables.cells import TableError, listed
 
 from . import models
 from .messages import say
@@ -19,7 +19,6 @@ from .review import review
 from .task import Answer, Points, Task
 
 _ADVICE = "or choose other columns with --features"
-_ROWS_JUDGED = 5000
 _KINDS = {
     "number": "Numbers",
     "category": "Categories",
@@ -64,7 +63,7 @@ def _choose_columns(args: argparse.Namespace, task: Task) -> tuple[list[int], li
         return chosen, []
 
     others = sorted(set(range(len(table.header))) - {task.labels.column, *task.added.columns()})
-    reasons = {column: _why_not(task, column) for column in others}
+    reasons = {column: frames.why_unused(table, task.labels, column) for column in others}
     chosen = [column for column in others if not reasons[column]]
     left_out = [f"{table.name(column)} ({why})" for column, why in reasons.items() if why]
     if not chosen:
@@ -92,26 +91,6 @@ def _asked_kinds(task: Task, frame: pd.DataFrame) -> dict[Name, str]:
     if task.text_column is not None:
         kinds[frames.names(task.table)[task.text_column]] = "text"
     return kinds
-
-
-def _why_not(task: Task, column: int) -> str | None:
-    """The model cannot tell these from features, because it is not told how the file was made."""
-    if results.is_result(task.table, column):
-        return "an earlier result"
-    if not task.table.header[column].strip() and columns.is_id(task.table, column):
-        return "row numbers"
-    given = task.labels.codes >= 0
-    if given.all():
-        return None
-    if 10 * _filled_share(task, column, ~given) < _filled_share(task, column, given):
-        return "blank in nearly all rows with no label"
-    return None
-
-
-def _filled_share(task: Task, column: int, among: np.ndarray) -> float:
-    rows = np.flatnonzero(among)
-    sample = rows[:: 1 + len(rows) // _ROWS_JUDGED].tolist()
-    return filled([task.table.rows[row][column] for row in sample]) / len(sample)
 
 
 def _with_medians(numbers: pd.DataFrame) -> np.ndarray:

@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
-from .cells import Table, fold
-from .columns import are_padded_codes, is_text, some_cells
+from .cells import Table, filled, fold
+from .classes import Labels
+from .columns import are_padded_codes, is_id, is_text, some_cells
 from .numbers import is_missing, is_number, numbers_in
+from .results import is_result
 
+_ROWS_JUDGED = 5000
 _FEW_TYPOS = 2
 _MOST_TYPOS = 0.05  # as a share of the cells
 _MOST_LEVELS = 20  # of a scale such as 0, 1, 2, 3+
@@ -22,6 +26,26 @@ def names(table: Table) -> list[str]:
         title if title and counts[title] == 1 else f"{title or 'column'}_{number}"
         for number, title in enumerate(titles, 1)
     ]
+
+
+def why_unused(table: Table, labels: Labels, column: int) -> str | None:
+    """A model cannot tell these from features, because it is not told how the file was made."""
+    if is_result(table, column):
+        return "an earlier result"
+    if not table.header[column].strip() and is_id(table, column):
+        return "row numbers"
+    given = labels.codes >= 0
+    if given.all() or not given.any():
+        return None
+    if 10 * _filled_share(table, column, ~given) < _filled_share(table, column, given):
+        return "blank in nearly all rows with no label"
+    return None
+
+
+def _filled_share(table: Table, column: int, among: np.ndarray) -> float:
+    rows = np.flatnonzero(among)
+    sample = rows[:: 1 + len(rows) // _ROWS_JUDGED].tolist()
+    return filled([table.rows[row][column] for row in sample]) / len(sample)
 
 
 def number_columns(table: Table, columns: Collection[int]) -> list[int]:

@@ -171,6 +171,18 @@ def test_an_update_is_close_to_a_new_fit():
     assert accuracy(model, truth, y) == pytest.approx(accuracy(afresh, truth, y), abs=0.01)
 
 
+def test_a_postponed_comparison_keeps_the_shares_until_a_plain_update():
+    table, truth = orders()
+    model = lp.AutoLabeller().fit(table, first(truth, 20))
+    shares = model.methods_
+    y = first(truth, 90)
+    assert model.update(y, postpone=True).postponed_
+    assert model.methods_.equals(shares)
+    assert not model.update(y).postponed_
+    afresh = lp.AutoLabeller().fit(table, y)
+    assert np.array_equal(model.label_distributions_, afresh.label_distributions_)
+
+
 def test_an_update_with_a_new_class_is_a_new_fit():
     table, truth = orders()
     y = first(truth, 30)

@@ -8,24 +8,46 @@ import numpy as np
 
 from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
+from lp.runtime.machine import CACHE_LINE
 from lp.runtime.threads import claim
 
 from . import tuning
-from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, column_edges, outer_tile
+from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, column_edges, outer_tile, prefetch
 from .packing import PackedMatrix
+
+# How far prefetching runs ahead in each stream of M, at the least. Less would leave memory's
+# latency bare, and more was measured to lower the bandwidth.
+LEAD_BYTES = 768
+_COPY_COST = 16  # packing a number of F takes as long as this many multiply-adds
 
 
 @jit
-def _pack_columns(F: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """F as one contiguous (rows, width) strip for each column tile."""
-    strips = np.empty(F.size, F.dtype)
-    for start in range(0, len(F), 32):
+def _pack_strips(
+    queue: np.ndarray, F: np.ndarray, edges: np.ndarray, depth: int, strips: np.ndarray
+) -> None:
+    """Copy F in the order of reading: block of rows, strip of columns, row, column."""
+    task = claim(queue)
+    while task >= 0:
+        block = F[task * depth : (task + 1) * depth]
+        packed = strips[task * depth * F.shape[1] :]
         for tile in range(len(edges) - 1):
             first = edges[tile]
             width = edges[tile + 1] - first
-            for k in range(start, min(start + 32, len(F))):
-                for j in range(width):
-                    strips[np.uintp(first * len(F) + k * width + j)] = F[k, np.uintp(first + j)]
+            for k in range(len(block)):
+                at = first * len(block) + k * width
+                for j in range(TILE_WIDTH):  # a fixed length, so that the loop is unrolled
+                    if j < width:
+                        packed[np.uintp(at + j)] = block[k, np.uintp(first + j)]
+        task = claim(queue)
+
+
+def _strips(F: np.ndarray, edges: np.ndarray, depth: int, threads: int) -> np.ndarray:
+    # One tile's strip is F itself. Numba would compile all over again for a read-only array.
+    if len(edges) == 2 and F.flags.writeable:
+        return F.reshape(-1)
+    strips = np.empty(F.size, F.dtype)
+    blocks = -(-len(F) // depth)
+    tuning.run_work(_pack_strips, blocks, F.size * _COPY_COST, threads, F, edges, depth, strips)
     return strips
 
 
@@ -38,9 +60,15 @@ def multiply_task(
     sums: np.ndarray,
     depth: int,
     tiles_per_block: int,
+    fetch_strips: int,
 ) -> None:
-    """Add to `sums` the product of one task's rows, which start at `at` in `packed`."""
+    """Add to `sums` the product of one task's rows, which start at `at` in `packed`.
+
+    Each call prefetches an even share of what comes next, so that memory never rests: of M, and
+    with `fetch_strips` = 1 of the next group of strips.
+    """
     panels, columns, height = sums.shape
+    line = CACHE_LINE // sums.itemsize
     tiles = len(edges) - 1
     inner = len(strips) // columns
     for start in range(0, inner, depth):  # each block of k_c columns
@@ -48,20 +76,39 @@ def multiply_task(
         length = -(-deep // STREAMS) * height
         for block in range(0, tiles, tiles_per_block):  # each group of strips that fits L2
             passes = min(tiles_per_block, tiles - block)
+            share = length // passes
+            # A panel's first pass reads all of it, so the other passes' shares must come before.
+            ahead = length - share + LEAD_BYTES // sums.itemsize
+            advance = -(-height // passes)
+            next_group = start * columns + edges[block + passes] * deep
+            strip_lines = -(-deep * TILE_WIDTH // (panels * line)) * fetch_strips
             for p in range(panels):  # each panel of m_r rows
                 for strip in range(passes):  # each strip of n_r columns
                     first = edges[block + strip]
                     width = edges[block + strip + 1] - first
-                    # The last argument prefetches this pass's share of the next panel.
+                    prefetch(strips, next_group, strip_lines)
+                    next_group += strip_lines * line
                     outer_tile(
                         (packed, at + p * length, height, packed.shape[1]),
-                        (strips, first * inner + start * width, width),
+                        (strips, start * columns + first * deep, width),
                         (sums, (p * columns + first) * height, height),
                         deep,
                         width,
-                        (length + strip * length // passes, -(-height // passes)),
+                        (ahead + strip * share, advance),
                     )
         at += panels * length
+
+
+@inlined
+def _unpack(sums: np.ndarray, out: np.ndarray) -> None:
+    """out[i, c] = sums[i // m_r, c, i % m_r]"""
+    height = sums.shape[2]
+    for p in range(len(sums)):
+        panel = sums[p]
+        for i in range(min(height, len(out) - p * height)):
+            row = out[p * height + i]
+            for c in range(len(row)):
+                row[c] = panel[c, i]
 
 
 @jit
@@ -73,22 +120,25 @@ def _multiply_tasks(
     out: np.ndarray,
     depth: int,
     tiles_per_block: int,
+    fetch_strips: int,
     rows: int,
 ) -> None:
     mode = swap_mode(*FLUSH)
     height = PANEL_BYTES // out.itemsize
     columns = out.shape[1]
     per_row = -(-(len(strips) // columns) // STREAMS)
-    sums = np.empty((rows // height, columns, height), out.dtype)
+    # Numba aligns to 32 bytes only, and a vector that straddles two lines is slow to add to.
+    spare = np.empty(rows * columns + height, out.dtype)
+    aligned = spare[np.int64(-spare.ctypes.data % CACHE_LINE) // out.itemsize :]
+    sums = aligned[: rows * columns].reshape(rows // height, columns, height)
     task = claim(queue)
     while task >= 0:
         mine = out[task * rows : (task + 1) * rows]
-        sums.fill(0)
         used = sums[: -(-len(mine) // height)]
-        multiply_task(packed, task * rows * per_row, strips, edges, used, depth, tiles_per_block)
-        for i in range(len(mine)):
-            for c in range(columns):
-                mine[i, c] = sums[i // height, c, i % height]
+        used.fill(0)
+        at = task * rows * per_row
+        multiply_task(packed, at, strips, edges, used, depth, tiles_per_block, fetch_strips)
+        _unpack(used, mine)
         task = claim(queue)
     swap_mode(mode, 0)
 
@@ -97,13 +147,14 @@ def multiply(M: PackedMatrix, F: np.ndarray, threads: int) -> np.ndarray:
     """M @ F for a C-contiguous, non-empty matrix F in M's precision."""
     out = np.empty((M.shape[0], F.shape[1]), F.dtype)
     edges = column_edges(F.shape[1], TILE_WIDTH)
-    # One tile's strip is F itself. Numba would compile all over again for a read-only array.
-    is_one_strip = len(edges) == 2 and F.flags.writeable
-    strips = F.reshape(-1) if is_one_strip else _pack_columns(F, edges)
-    # Blocks deeper than the rule's keep its width. Narrower ones would leave too little arithmetic
-    # on each panel to hide its fetch from memory.
-    tiles_per_block = tuning.tiles_per_block(min(M.depth, tuning.block_size(F.dtype)), F.dtype)
-    arguments = (M.streams, strips, edges, out, M.depth, tiles_per_block, M.rows)
+    strips = _strips(F, edges, M.depth, threads)
+    # A group of strips and the next one share half of L2. Blocks deeper than the rule's keep its
+    # width, since narrower ones would leave too little arithmetic on each panel to hide its fetch
+    # from memory. So they have no room for the next group.
+    usual_depth = tuning.block_size(F.dtype)
+    tiles_per_block = tuning.tiles_per_block(2 * min(M.depth, usual_depth), F.dtype)
+    fetch_strips = int(M.depth <= usual_depth and F.shape[1] > 2 * TILE_WIDTH)
+    arguments = (M.streams, strips, edges, out, M.depth, tiles_per_block, fetch_strips, M.rows)
     work = M.streams.size * max(F.shape[1], tuning.FETCH_COST)
     tuning.run_work(_multiply_tasks, M.tasks, work, threads, *arguments)
     return out

@@ -172,6 +172,19 @@ outer_tile = _for_each_width(_outer_products, TILE_WIDTH)
 dot_tile = _for_each_width(_dot_products, DOT_WIDTH)
 
 
+@intrinsic
+def prefetch(typing: Typing, array: types.Array, at: types.Integer, n: types.Integer) -> Lowering:
+    """Start to fetch n cache lines, from array[at] on. They may lie beyond the array's end."""
+
+    def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
+        data = data_of(context, builder, array, args[0])
+        v = Vectors(builder, data.type.pointee, array.dtype.bitwidth // 8)
+        with cgutils.for_range(builder, args[2]) as loop:
+            v.prefetch(v.at(v.at(data, args[1]), loop.index, INDEX(CACHE_LINE // v.itemsize)))
+
+    return types.void(array, types.int64, types.int64), emit
+
+
 @cache
 def column_edges(columns: int, widest: int) -> np.ndarray:
     """Where column tiles start and end. Even widths beat full tiles and one thin leftover."""

@@ -13,7 +13,7 @@ from notebooks.support import manual
 from notebooks.support.browser import CHROMIUM
 from notebooks.support.results import gpu, timed_table
 
-from . import Rows, against_peers, alone, cluster, fashion, latency, tables
+from . import Rows, against_peers, alone, cluster, fashion, general_step, latency, tables
 
 PAGE = Path("docs/performance.md")
 
@@ -25,6 +25,8 @@ def _gpu_rows() -> Rows:
 
 
 SECTIONS: dict[str, Callable[[], Rows]] = {
+    "roof": general_step.roof,
+    "threads": general_step.threads,
     "step": against_peers.step,
     "full": against_peers.full,
     "shapes": against_peers.shapes,

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lp.gemm.blocked import LEAD_BYTES
 from lp.runtime.compiler import jit
 from lp.runtime.machine import CACHE_LINE
 
 _NUMBERS_IN_LINE = CACHE_LINE // 8
+_LEAD = LEAD_BYTES // 8
 
 
 class Cache(NamedTuple):
@@ -76,10 +78,11 @@ def task_trace(
 ) -> np.ndarray:
     """A whole task of blocked GEMM: for each block and each panel, a call for each strip of F.
 
-    The strips start at the columns `edges`. Each call also prefetches its share of the next panel.
-    `inner` and `depth` are multiples of `streams`. The tile of sums is left out.
+    The strips start at the columns `edges`. Each call also prefetches its share of what comes next.
+    `inner` and `depth` are multiples of `streams`. The tile of sums is left out, and so is the
+    prefetching of F, which moves the same lines a little sooner.
     """
-    stream = (rows + height) * inner // streams  # its length, with room for the last prefetch
+    stream = (rows + height) * inner // streams + _LEAD  # with room for the last prefetch
     strips = len(edges) - 1
     pieces = []
     at = 0
@@ -90,10 +93,9 @@ def task_trace(
         of_panel = []
         for turn, (first, last) in enumerate(pairwise(edges)):
             column = k % streams * stream + k // streams * height
-            ahead = (
-                k % streams * stream + length + (turn * length + k // streams * height) // strips
-            )
-            row = streams * stream + first * inner + (start + k) * (last - first)
+            done = (turn - 1) * length + k // streams * height
+            ahead = k % streams * stream + length + done // strips + _LEAD
+            row = streams * stream + start * edges[-1] + first * len(k) + k * (last - first)
             reads = [
                 column + _one_in_each_line(height),
                 ahead,

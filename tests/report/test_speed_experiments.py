@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_report import run_reading_cells
 
+from lp.gemm.blocked import LEAD_BYTES
 from notebooks.support import cache_simulation, ceilings, prose, repeats, scaling_model
 from notebooks.support.cache_simulation import Cache
 from notebooks.support.results import Results
@@ -81,7 +82,8 @@ def test_a_task_misses_only_its_own_data_until_a_block_overflows():
 
     def misses(depth):
         trace = cache_simulation.task_trace(rows, inner, depth, height, np.array([0, 3, 7]), 4)
-        assert operands <= len(set(trace)) <= operands + depth  # the last prefetch overshoots
+        overshoot = depth // 2 + 4 * LEAD_BYTES // 64  # of the last prefetches
+        assert operands <= len(set(trace)) <= operands + overshoot
         return cache_simulation.steady_misses(trace, [Cache(32 << 10, 16)])[0]
 
     assert misses(32) == pytest.approx(operands, rel=0.01)

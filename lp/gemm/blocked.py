@@ -8,7 +8,7 @@ import numpy as np
 
 from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
-from lp.runtime.machine import CACHE_LINE
+from lp.runtime.machine import CACHE_LINE, caches
 from lp.runtime.threads import claim
 
 from . import tuning
@@ -153,7 +153,9 @@ def multiply(M: PackedMatrix, F: np.ndarray, threads: int) -> np.ndarray:
     # from memory. So they have no room for the next group.
     usual_depth = tuning.block_size(F.dtype)
     tiles_per_block = tuning.tiles_per_block(2 * min(M.depth, usual_depth), F.dtype)
-    fetch_strips = int(M.depth <= usual_depth and F.shape[1] > 2 * TILE_WIDTH)
+    # Prefetching F does not pay if it stays in L2, or is so narrow that M keeps memory busy.
+    is_large = F.nbytes > caches().l2 and len(edges) > 3
+    fetch_strips = int(is_large and M.depth <= usual_depth)
     arguments = (M.streams, strips, edges, out, M.depth, tiles_per_block, fetch_strips, M.rows)
     work = M.streams.size * max(F.shape[1], tuning.FETCH_COST)
     tuning.run_work(_multiply_tasks, M.tasks, work, threads, *arguments)

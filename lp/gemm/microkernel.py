@@ -178,7 +178,7 @@ def prefetch(typing: Typing, array: types.Array, at: types.Integer, n: types.Int
 
     def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         data = data_of(context, builder, array, args[0])
-        v = Vectors(builder, data.type.pointee, array.dtype.bitwidth // 8)
+        v = Vectors(builder, data.type.pointee, context.get_abi_sizeof(data.type.pointee))
         with cgutils.for_range(builder, args[2]) as loop:
             v.prefetch(v.at(v.at(data, args[1]), loop.index, INDEX(CACHE_LINE // v.itemsize)))
 

@@ -1,5 +1,6 @@
 """The ladder's top rung against the machine's limits and BLAS, and its threads against one."""
 
+import time
 from functools import partial
 from operator import matmul
 
@@ -30,8 +31,8 @@ def roof() -> Rows:
         seconds = turns.groupby("method").seconds.min()  # the limits are best times too
         ours = seconds.pop(blas_race.OURS)
         limits = {
-            "arithmetic": 2e-9 * P.size * classes / ceilings.gflops(cores(), 2),
-            "memory": 1e-9 * (P.nbytes + 2 * F.nbytes) / ceilings.bandwidth(cores(), 2),
+            "arithmetic": 2e-9 * P.size * classes / ceilings.gflops(cores(), 3),
+            "memory": 1e-9 * (P.nbytes + 2 * F.nbytes) / ceilings.bandwidth(cores(), 3),
         }
         limit = max(limits, key=limits.__getitem__)
         yield {
@@ -51,7 +52,9 @@ def threads() -> Rows:
         for classes in (2, 7, 15, 31):
             F = random_labels(size, classes)
             steps = {name: partial(matmul, M, F) for name, M in packed.items()}
-            times = timing.race(steps, timing.close_to(P @ F), rounds=10)
-            speedup = times["one"]["seconds"] / times["all"]["seconds"]
-            row[f"{classes} classes"] = style.times(speedup)
+            check = timing.close_to(P @ F)
+            time.sleep(timing.BLAS_SETTLES)
+            turns = repeats.turns(steps, ["cores"], check, rounds=30)
+            seconds = turns.groupby("cores").seconds.quantile(repeats.FASTEST)
+            row[f"{classes} classes"] = f"{seconds['one'] / seconds['all']:.2f}×"
         yield row

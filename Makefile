@@ -39,7 +39,7 @@ html:
 
 lab:
 	$(INSTALL) report
-	$(RUN) jupyterlab notebooks/explorer.ipynb $(LAB_OPTIONS)
+	$(RUN) jupyterlab --config=notebooks/lab.json $(LAB_OPTIONS)
 
 test:
 	$(INSTALL) test

@@ -36,11 +36,15 @@ def class_hex(code: int) -> str:
     return to_hex(tuple(class_colors(code)))
 
 
+def leads(F: np.ndarray) -> np.ndarray:
+    """How far each row's best class is ahead of the runner-up, from 0 to 1."""
+    top = np.partition(F, -2, axis=-1)
+    return 1 - top[..., -2] / np.maximum(top[..., -1], 1e-300)
+
+
 def shades(F: np.ndarray, palest: float = 0.0, darkest: float = 1.0) -> np.ndarray:
     """Each row's class colour, paler the closer the runner-up comes."""
-    top = np.partition(F, -2, axis=-1)
-    lead = 1 - top[..., -2] / np.maximum(top[..., -1], 1e-300)
-    depth = palest + (darkest - palest) * lead[..., None]
+    depth = palest + (darkest - palest) * leads(F)[..., None]
     return 1 - depth * (1 - class_colors(F.argmax(axis=-1)))
 
 
@@ -62,7 +66,8 @@ def project(X: np.ndarray) -> Projection:
         from sklearn.decomposition import PCA
 
         centred = X - X[~far].mean(axis=0, dtype=float)  # PCA's own centring can cancel
-        points = PCA(2, random_state=0).fit(centred[~far]).transform(centred)
+        with np.errstate(invalid="ignore"):  # equal rows have no variance to explain
+            points = PCA(2, random_state=0).fit(centred[~far]).transform(centred)
     low = points[~far].min(axis=0)
     high = points[~far].max(axis=0)
     margin = _BEYOND * ((high - low).max() or 1)

@@ -37,6 +37,8 @@ SECTIONS: dict[str, Callable[[], Rows]] = {
     "tables": tables.rows,
     "start": alone.start,
     "explorer": latency.explorer,
+    "labelling": latency.labelling,
+    "first_picture": latency.first_picture,
     "cluster": cluster.cluster,
     "cost_model": cluster.cost_model,
     "gpu": _gpu_rows,
@@ -46,7 +48,7 @@ SECTIONS: dict[str, Callable[[], Rows]] = {
 def _reason_to_skip(name: str) -> str | None:
     if name == "fashion" and not fashion.FOLDER.is_dir():
         return "install Debian's dataset-fashion-mnist, or set LP_FASHION to its files' folder."
-    if name == "explorer" and not CHROMIUM:
+    if name in ("explorer", "labelling", "first_picture") and not CHROMIUM:
         return "install chromium, or set LP_CHROMIUM."
     if name == "gpu" and not gpu():
         return "PyTorch finds no GPU. `make gpu` installs it."

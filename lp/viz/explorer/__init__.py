@@ -1,4 +1,4 @@
-"""The JupyterLab explorer."""
+"""The JupyterLab explorer: `state` knows, `views` show, and the `controller` joins them."""
 
 from typing import TYPE_CHECKING
 
@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
 
 def explore(
-    X: ArrayLike | None = None, y: ArrayLike | None = None, *, unlabeled: Unlabeled = "auto"
+    X: ArrayLike | None = None, y: ArrayLike | str | None = None, *, unlabeled: Unlabeled = "auto"
 ) -> Explorer:
-    """The explorer, as a widget: on the Shape sets, or on X (n, features) and its labels y (n,).
+    """The explorer, as a widget: on the Shape sets, or on the DataFrame or array X.
 
-    Where y is complete, some labels are hidden and the rest are scored. Where it has -1 or
-    missing values, or is left out, clicking adds labels. `unlabeled` says what means no label, as
-    in `LabelPropagation`.
+    y is the labels (n,), or the name of their column in X, or is left out to start from none.
+    Where it is complete, most labels are hidden and the model is scored on them. `unlabeled` says
+    what means no label, as in `AutoLabeller`. The result has the `table` with its predictions, and
+    the `model`.
     """
     require("the explorer", "explore", "ipywidgets", "ipyevents")
     from .app import Explorer

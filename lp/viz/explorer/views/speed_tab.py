@@ -38,7 +38,7 @@ class SpeedTab:
         self.block = powers("Block size", tuning.block_size(float))
         run = widgets.Button(description="Run the step", button_style="primary")
         self.fills = widgets.HTML()
-        self.table = widgets.HTML()
+        self.table = widgets.HTML().add_class("lp-table")
         self.runs: list[dict[str, object]] = []
         for control in (self.block, self.classes):
             control.observe(lambda _: self.describe(), "value")
@@ -100,5 +100,4 @@ class SpeedTab:
             for name, other in times.items()
         }
         self.runs.append(setting | speedups)
-        table = pd.DataFrame(self.runs[::-1]).to_html(index=False, border=0)
-        self.table.value = f'<div class="jp-RenderedHTMLCommon">{table}</div>'
+        self.table.value = pd.DataFrame(self.runs[::-1]).to_html(index=False, border=0)

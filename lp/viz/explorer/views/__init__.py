@@ -1,0 +1,1 @@
+"""The explorer's widgets. Each view draws the controller's state, and keeps none of its own."""

@@ -100,7 +100,7 @@ def explorer() -> Rows:
             _waited(tab)
             times = []
             for graph, sliders in {"k-NN": ["k"], "Full RBF": ["Labelled %", "Draw", "α"]}.items():
-                control(tab, "Graph").locator("select").select_option(label=graph)
+                control(tab, "Method").locator("select").select_option(label=graph)
                 _waited(tab)
                 for slider in sliders:
                     times += _nudge(tab, slider)

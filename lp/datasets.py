@@ -3,11 +3,13 @@
 import hashlib
 import io
 import os
+from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, DTypeLike
 from platformdirs import user_cache_path
 
@@ -101,3 +103,25 @@ def hide_labels(
         kept = members[: int(count or 0)]
         partial[kept] = y[kept]
     return partial
+
+
+def network_with_hubs(
+    size: int, shares: Sequence[float], random_state: int = 0, *, stray: float = 0.2, shift: int = 0
+) -> tuple[sp.csr_array, np.ndarray]:
+    """A symmetric network with about ten edges a node and heavy-tailed degrees, and its classes.
+
+    `shares` are the classes' sizes. The share `stray` of the edges ignore the classes. The others
+    lead from class c to class c + `shift`, so neighbours tend to differ unless that is 0.
+    """
+    generator = np.random.default_rng(random_state)
+    y = generator.choice(len(shares), size, p=shares)
+    pull = generator.pareto(1.8, size) + 1
+    sources, targets = generator.choice(size, (2, 5 * size), p=pull / pull.sum())
+    by_class = generator.random(5 * size) > stray
+    wanted = (y[sources] + shift) % len(shares)
+    for code in range(len(shares)):
+        edges = by_class & (wanted == code)
+        chances = pull * (y == code)
+        targets[edges] = generator.choice(size, edges.sum(), p=chances / chances.sum())
+    W = sp.csr_array((np.ones(5 * size), (sources, targets)), (size, size))
+    return (W + W.T > 0) * 1.0, y

@@ -1,6 +1,7 @@
 """The estimator for any table."""
 
 import os
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,18 +17,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from lp.graphs.backend import Backend, Run
 from lp.model import labels, names
+from lp.model.diagnosis import UnreachedWarning
 from lp.model.labels import Unlabeled
+from lp.model.networks import is_networkx
 from lp.runtime.arrays import Seed
 from lp.runtime.blas_limits import blas_threads
 from lp.runtime.compiler import announce_compiling
 from lp.runtime.options import positive_integer, threads_for
 from lp.runtime.progress import Progress
-from lp.trust.accuracy import Accuracy, estimate_accuracy
-from lp.trust.next_rows import next_rows
+from lp.trust.accuracy import Accuracy
 
 from . import storage
 from .columns import Name, TableLike
 from .fitted import TableModel
+from .network.attributes import Attributes
+from .network.edges import Edges
+from .network.inputs import NetworkLike, match
+from .network.model import NetworkModel
 from .rows import Rows
 from .summary import describe_columns
 from .training import Trainer
@@ -81,6 +87,10 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         How strongly the other rows speak against each given label, from 0 to 1; NaN if none.
     suggested_ : bool array of shape (n,)
         The rows that `suggest` has offered.
+    nodes_ : pandas Index or None
+        With a network, the names in the order of the results: the table's rows, and then the rest.
+    reached_ : bool array of shape (n,)
+        False for a node with neither a path to a label nor attributes. It stays unlabelled.
     """
 
     def __init__(
@@ -96,22 +106,63 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.read_as = read_as
 
-    def fit(self, X: TableLike, y: ArrayLike, suggested: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: TableLike | None,
+        y: ArrayLike,
+        suggested: ArrayLike | None = None,
+        *,
+        network: NetworkLike | None = None,
+    ) -> Self:
         """Label the rows of the table X from y (n,), in which most are unlabelled.
 
         `suggested` gives the rows that an earlier model offered, as row numbers or a mask.
+
+        With a `network`, the rows are its nodes, by X's index, and X may be None. It is a networkx
+        graph, or a matrix of weights. y may then be a dict or a Series of the labelled nodes.
         """
+        if network is not None:
+            return self._fit_network(X, y, suggested, network)
+        if X is None or is_networkx(X):
+            raise ValueError("X must be a table. For a network alone, call fit(None, y, network=G)")
         names.check_same_order(X, y)
         given = labels.read_labels(y, self.unlabeled)
         seed = _whole_seed(self.random_state)
         with self._run(seed) as run:
             rows = Rows.read(X, self.read_as, seed, run.threads)
             classes, codes = _encode(given, len(rows.points))
-            offered = self._offered(rows, suggested)
+            last = getattr(self, "_model", None)
+            again = isinstance(last, TableModel) and rows.are_those_of(last.rows)
+            offered = self._offered(len(codes), suggested, again=again)
             trainer = Trainer(rows.points, rows.layout)
             model = TableModel.fit(rows, classes, codes, trainer, run)
         self._row_keys = _row_keys(X)
         self._store(model, trainer, offered, seed)
+        return self
+
+    def _fit_network(
+        self, X: TableLike | None, y: ArrayLike, suggested: ArrayLike | None, network: NetworkLike
+    ) -> Self:
+        nodes, W, table = match(X, network)
+        given = nodes.read_labels(y, self.unlabeled)
+        classes, codes = _encode(given, len(nodes.names))
+        again = nodes.names.equals(getattr(self, "nodes_", None))
+        offered = self._offered(len(codes), suggested, again=again)
+        seed = _whole_seed(self.random_state)
+        with self._run(seed) as run:
+            edges = Edges(W, seed, run.threads)
+            attributes = None if table is None else Attributes.read(table, self.read_as, edges)
+            model = NetworkModel.fit(edges, attributes, classes, codes, run)
+        self._nodes = nodes
+        self._store_network(model, given, offered, seed)
+        return self
+
+    def _update_network(self, model: NetworkModel, y: ArrayLike) -> Self:
+        given = self._nodes.read_labels(y, self.unlabeled)
+        classes, codes = _encode(given, len(model.codes))
+        with self._run(self._seed) as run:
+            model = NetworkModel.fit(model.edges, model.attributes, classes, codes, run)
+        self._store_network(model, given, self.suggested_, self._seed)
         return self
 
     def update(self, y: ArrayLike, *, postpone: bool = False) -> Self:
@@ -121,6 +172,8 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         says whether a plain update would compare the methods afresh.
         """
         check_is_fitted(self)
+        if isinstance(self._model, NetworkModel):
+            return self._update_network(self._model, y)
         if self._row_keys is not None and (keys := _row_keys(y)) is not None:
             names.check_same_order(pd.DataFrame(index=self._row_keys), pd.DataFrame(index=keys))
         model, trainer = self._model, self._trainer
@@ -136,16 +189,21 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         return self
 
     def fit_predict(
-        self, X: TableLike, y: ArrayLike, suggested: ArrayLike | None = None
+        self,
+        X: TableLike | None,
+        y: ArrayLike,
+        suggested: ArrayLike | None = None,
+        *,
+        network: NetworkLike | None = None,
     ) -> np.ndarray:
-        return self.fit(X, y, suggested).transduction_
+        return self.fit(X, y, suggested, network=network).transduction_
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Probabilities (m, n_classes) for m new rows. Columns are matched by name."""
-        check_is_fitted(self)
+        model = self._table_model("predict")
         with self._run(self._seed) as run:
-            scores = self._model.scores_of(self._model.rows.place(X, run.threads), run.threads)
-            return self._model.evidence.probabilities(scores)
+            scores = model.scores_of(model.rows.place(X, run.threads), run.threads)
+            return model.evidence.probabilities(scores)
 
     def predict(self, X: TableLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -169,18 +227,16 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         model = self._model
         count = positive_integer("n", n)
         with self._run(self._seed):
-            picks = next_rows(model.evidence, model.rows.points, count, model.trained.stretch)
+            picks = model.suggest(count)
         self.suggested_[picks] = True
         return picks
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file, or into a directory. It holds the table's rows as numbers."""
-        check_is_fitted(self)
+        model = self._table_model("be saved")
         markers = _plain_markers(self.unlabeled)
         read_as = tuple((self.read_as or {}).items())
-        saved = SavedLabeller(
-            self._model, self.suggested_, markers, self._seed, read_as, self._row_keys
-        )
+        saved = SavedLabeller(model, self.suggested_, markers, self._seed, read_as, self._row_keys)
         if str(path).endswith(("/", os.sep)):
             Path(path).mkdir(parents=True, exist_ok=True)
         storage.write(_file(path), saved)
@@ -189,17 +245,28 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def accuracy_(self) -> Accuracy:
         check_is_fitted(self)
         with np.errstate(all="ignore"):
-            return estimate_accuracy(self._model.evidence, self.suggested_)
+            return self._model.accuracy(self.suggested_)
 
     @property
     def postponed_(self) -> bool:
         check_is_fitted(self)
-        return not self._model.suits(self._model.classes, self._model.codes)
+        model = self._model
+        return isinstance(model, TableModel) and not model.suits(model.classes, model.codes)
 
     @property
     def columns_(self) -> pd.DataFrame:
         check_is_fitted(self)
-        return describe_columns(self._model)
+        model = self._model
+        return describe_columns(model.table if isinstance(model, NetworkModel) else model)
+
+    def _table_model(self, wish: str) -> TableModel:
+        check_is_fitted(self)
+        if isinstance(self._model, NetworkModel):
+            raise ValueError(
+                f"a model of a network cannot {wish}: it labels only the nodes that it was given, "
+                "in transduction_. For new nodes, add them and their edges, and fit again."
+            )
+        return self._model
 
     @contextmanager
     def _run(self, seed: int) -> Iterator[Run]:
@@ -207,10 +274,9 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         with np.errstate(all="ignore"), blas_threads(1), announce_compiling(), Progress() as shown:
             yield Run(Backend(), threads, seed, shown)
 
-    def _offered(self, rows: Rows, suggested: ArrayLike | None) -> np.ndarray:
-        """Suggestions are remembered if the same rows are fitted again."""
-        again = hasattr(self, "_model") and rows.are_those_of(self._model.rows)
-        offered = self.suggested_.copy() if again else np.zeros(len(rows.points), bool)
+    def _offered(self, rows: int, suggested: ArrayLike | None, *, again: bool) -> np.ndarray:
+        """Suggestions are remembered if the same rows are fitted `again`."""
+        offered = self.suggested_.copy() if again else np.zeros(rows, bool)
         if suggested is not None and np.size(suggested):
             chosen = np.asarray(suggested)
             is_mask = chosen.shape == offered.shape and np.isin(chosen, [0, 1]).all()
@@ -220,9 +286,10 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
                 raise ValueError(f"suggested must be row numbers or a mask: {error}") from None
         return offered
 
-    def _store(self, model: TableModel, trainer: Trainer, offered: np.ndarray, seed: int) -> None:
+    def _store_answers(
+        self, model: TableModel | NetworkModel, offered: np.ndarray, seed: int
+    ) -> None:
         self._model = model
-        self._trainer = trainer
         self._seed = seed
         self.suggested_ = offered
         self.classes_ = model.classes
@@ -232,12 +299,32 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self.transduction_ = model.classes[self.label_distributions_.argmax(axis=1)]
         shares = pd.Series(model.validation.shares, model.validation.names, name="share")
         self.methods_ = shares.sort_values(ascending=False, kind="stable")
+        self.__dict__.pop("feature_names_in_", None)
+
+    def _store_network(
+        self, model: NetworkModel, given: labels.Labels, offered: np.ndarray, seed: int
+    ) -> None:
+        self._store_answers(model, offered, seed)
+        self.nodes_: pd.Index | None = self._nodes.names
+        self.reached_ = model.answered
+        self.transduction_ = labels.with_blanks(self.transduction_, ~model.answered, given.marker)
+        self.__dict__.pop("n_features_in_", None)
+        if count := np.count_nonzero(~model.answered):
+            message = (
+                f"{count:,} of {len(model.codes):,} nodes have neither a path to a label nor "
+                "attributes, and stay unlabelled. See reached_, and suggest() for which to label."
+            )
+            warnings.warn(UnreachedWarning(message), stacklevel=4)
+
+    def _store(self, model: TableModel, trainer: Trainer, offered: np.ndarray, seed: int) -> None:
+        self._store_answers(model, offered, seed)
+        self._trainer = trainer
+        self.nodes_ = None
+        self.reached_ = np.ones(len(model.codes), bool)
         encoding = model.rows.encoding
         self.n_features_in_ = encoding.n_columns
         if encoding.by_name and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from lp.graphs.backend import Run
+from lp.trust.accuracy import Accuracy, estimate_accuracy
 from lp.trust.evidence import Evidence
+from lp.trust.next_rows import next_rows
 
 from .rows import Rows
 from .training import Trained, Trainer
@@ -53,6 +55,12 @@ class TableModel:
 
     def scores_of(self, points: np.ndarray, threads: int) -> np.ndarray:
         return self.trained.blend(points, self.validation.shares, threads, fitted=False)
+
+    def suggest(self, count: int) -> np.ndarray:
+        return next_rows(self.evidence, self.rows.points, count, self.trained.stretch)
+
+    def accuracy(self, suggested: np.ndarray) -> Accuracy:
+        return estimate_accuracy(self.evidence, suggested)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -9,7 +9,11 @@ _TELLING = 1e-6  # how unlikely by chance a column's agreement with the labels m
 _MOST_LABELS = 5000
 
 
-def describe_columns(model: TableModel) -> pd.DataFrame:
+def describe_columns(model: TableModel | None) -> pd.DataFrame:
+    """A network may have no model of its columns, and then there is no row."""
+    if model is None:
+        names = ["read_as", "weight", "note", "gives_label_away"]
+        return pd.DataFrame(index=pd.Index([], name="column"), columns=names)
     columns = model.rows.encoding.describe()
     source = model.rows.layout.column
     columns.insert(1, "weight", np.bincount(source, model.trained.importance, len(columns)))

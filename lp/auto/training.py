@@ -130,8 +130,7 @@ class Trained:
             ],
             dtype=np.float32,
         )
-        # The floor keeps any one method from vetoing a class.
-        return np.log(probabilities + 0.04 / probabilities.shape[2])
+        return floored_log(probabilities)
 
     def blend(
         self, points: np.ndarray, shares: np.ndarray, threads: int, *, fitted: bool
@@ -143,3 +142,8 @@ class Trained:
             return np.einsum("m,mic->ic", shares.astype(np.float32), scores)
 
         return np.vstack(map_tasks(blend_part, range(0, len(points), _ROWS_AT_ONCE), threads))
+
+
+def floored_log(probabilities: np.ndarray) -> np.ndarray:
+    """The floor keeps any one method from vetoing a class."""
+    return np.log(probabilities + 0.04 / probabilities.shape[-1])

@@ -44,20 +44,30 @@ def validate(trainer: Trainer, codes: np.ndarray, run: Run, *, one_unit: bool) -
     if one_unit:
         head_start[NAMES.index(PLAIN)] = _head_start(trainer, codes, run)
 
-    # (rows, methods): the log-likelihood of each label, allowing that it may be wrong.
-    own = np.exp(scores[:, np.arange(len(rows)), codes[rows]].T)
-    fits = np.log(0.95 * own + 0.012 / scores.shape[2])
-    # Chance alone moves a sum of n terms by about the root of n.
-    weight = _DECISIVENESS / np.sqrt(len(rows) + 10)
-    evidence = head_start + weight * fits.sum(axis=0)
-    shares = softmax(evidence[None])[0]
-    # A row's own label must not choose the blend that it is then judged by.
-    blended = np.einsum("im,mic->ic", softmax(evidence - weight * fits), scores)
+    shares, by_row = shares_by_evidence(scores, codes[rows], head_start)
+    blended = np.einsum("im,mic->ic", by_row, scores)
 
     used = np.flatnonzero(shares >= _LEAST_SHARE)
     names = tuple(NAMES[method] for method in used)
     shares = shares[used] / shares[used].sum()
     return Validation(names, shares, kept[rows], blended.astype(np.float32))
+
+
+def shares_by_evidence(
+    scores: np.ndarray, truth: np.ndarray, head_start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The methods' shares, from their log-probabilities (methods, rows, classes) on held-out rows.
+
+    Also the shares (rows, methods) without each row: its own label must not choose the blend that
+    it is then judged by.
+    """
+    # (rows, methods): the log-likelihood of each label, allowing that it may be wrong.
+    own = np.exp(scores[:, np.arange(len(truth)), truth].T)
+    fits = np.log(0.95 * own + 0.012 / scores.shape[2])
+    # Chance alone moves a sum of n terms by about the root of n.
+    weight = _DECISIVENESS / np.sqrt(len(truth) + 10)
+    evidence = head_start + weight * fits.sum(axis=0)
+    return softmax(evidence[None])[0], softmax(evidence - weight * fits)
 
 
 def _sample(codes: np.ndarray) -> np.ndarray:

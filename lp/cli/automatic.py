@@ -3,6 +3,7 @@
 import argparse
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,19 +29,18 @@ _KINDS = {
 }
 
 
+class Chosen(NamedTuple):
+    frame: pd.DataFrame  # the columns to learn from
+    left_out: list[str]  # the names of the others, with the reasons
+
+
 def label(args: argparse.Namespace, task: Task) -> Answer:
-    chosen, left_out = _choose_columns(args, task)
-    frame = _frame(args, task, chosen)
-    model = AutoLabeller(
-        unlabeled=None,
-        random_state=args.random_state,
-        n_jobs=args.n_jobs,
-        read_as=_asked_kinds(task, frame) if args.features else None,
-    )
+    frame, left_out = choose_columns(args, task)
+    if frame.columns.empty:
+        raise TableError(f"no column is a usable feature. {listed(left_out)}".strip())
+    model = labeller(args, task, frame)
     model.fit(frame, task.labels.names(), suggested=np.flatnonzero(task.is_chosen()))
-    _describe_columns(model.columns_, left_out)
-    shares = [f"{name} {share:.0%}" for name, share in model.methods_.items()]
-    say(f"Method: {listed(shares, 3)}.")
+    describe(model, left_out)
 
     codes = pd.Index(task.labels.classes).get_indexer(model.transduction_)
     confidence = model.label_distributions_.max(axis=1)
@@ -51,24 +51,38 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
     return answer
 
 
-def _choose_columns(args: argparse.Namespace, task: Task) -> tuple[list[int], list[str]]:
-    """The columns to learn from, and the names of those that are left out, with the reasons."""
+def labeller(args: argparse.Namespace, task: Task, frame: pd.DataFrame) -> AutoLabeller:
+    return AutoLabeller(
+        unlabeled=None,
+        random_state=args.random_state,
+        n_jobs=args.n_jobs,
+        read_as=_asked_kinds(task, frame) if args.features or args.text_column else None,
+    )
+
+
+def describe(model: AutoLabeller, left_out: list[str]) -> None:
+    _describe_columns(model.columns_, left_out)
+    shares = [f"{name} {share:.0%}" for name, share in model.methods_.items()]
+    say(f"Method: {listed(shares, 3)}.")
+
+
+def choose_columns(args: argparse.Namespace, task: Task) -> Chosen:
     table = task.table
-    if args.features:
-        chosen = features.named_features(table, task.labels, args.features)
+    if args.features or args.text_column:
+        chosen = features.named_features(table, task.labels, args.features) if args.features else []
         if task.text_column is not None and task.text_column not in chosen:
             chosen.append(task.text_column)
         for column in set(chosen) & set(task.added.columns()):
             raise TableError(f"column {table.name(column)} is a result, so it is no feature")
-        return chosen, []
+        return Chosen(_frame(args, task, chosen), [])
 
     others = sorted(set(range(len(table.header))) - {task.labels.column, *task.added.columns()})
+    if task.network:
+        others.remove(task.network.column)
     reasons = {column: frames.why_unused(table, task.labels, column) for column in others}
     chosen = [column for column in others if not reasons[column]]
     left_out = [f"{table.name(column)} ({why})" for column, why in reasons.items() if why]
-    if not chosen:
-        raise TableError(f"no column is a usable feature. {listed(left_out)}".strip())
-    return chosen, left_out
+    return Chosen(_frame(args, task, chosen) if chosen else pd.DataFrame(), left_out)
 
 
 def _frame(args: argparse.Namespace, task: Task, chosen: list[int]) -> pd.DataFrame:

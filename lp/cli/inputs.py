@@ -40,7 +40,11 @@ def _widen_pipe(descriptor: int) -> None:
 
 
 def read_table(
-    args: argparse.Namespace, names: Sequence[str] = (), inner: str | None = None
+    args: argparse.Namespace,
+    names: Sequence[str] = (),
+    inner: str | None = None,
+    *,
+    quiet: bool = False,
 ) -> Table:
     """`names` and `inner` are as in `tables.Hints`."""
     from lp import tables
@@ -55,7 +59,8 @@ def read_table(
     )
     content = sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
     table = tables.read(content, hints)
-    say(*table.notes)
+    if not quiet:
+        say(*table.notes)
     return table
 
 

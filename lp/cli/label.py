@@ -3,11 +3,21 @@
 import argparse
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import models, options, outputs
 from .messages import flag, say
 
+if TYPE_CHECKING:
+    from .task import Answer, Task
+
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_NETWORK_OPTIONS = (
+    "directed",
+    "edges_header",
+    *(f"{part}_column" for part in ("node", "source", "target", "weight")),
+)
+_FOR_POINTS = ("kernel", "bandwidth", "n_neighbors", "metric", "scale", "dimensions")
 
 
 def register(commands: options.Commands) -> None:
@@ -32,11 +42,13 @@ def register(commands: options.Commands) -> None:
     )
     options.add_running(parser)
     _add_table_options(parser.add_argument_group("the table"))
+    _add_network_options(parser.add_argument_group("a network, whose nodes are the table's rows"))
     _add_method_options(
         parser.add_argument_group(
             "propagation alone",
             "By default several methods are weighed by how well they predict the given labels. "
-            "Any of these options asks for propagation alone, on the columns of numbers.",
+            "Any of these options asks for propagation alone, on the columns of numbers or on the "
+            "edges.",
         )
     )
     _add_settings(parser.add_argument_group("settings of propagation alone"))
@@ -54,6 +66,21 @@ def _add_table_options(group: options.Options) -> None:
         help=f"of a text's vector, for --text-column alone (default: {options.TEXT_DIMENSIONS})",
     )
     options.add_decimal(group)
+
+
+def _add_network_options(group: options.Options) -> None:
+    add = group.add_argument
+    add("--edges", metavar="FILE", help="a table with a source and a target in each row")
+    add("--directed", action="store_true", help="a source takes its labels from its targets")
+    options.add_column(group, "--node-column", "the nodes' names in the table")
+    options.add_column(group, "--source-column", "the edges' sources")
+    options.add_column(group, "--target-column", "the edges' targets")
+    options.add_column(group, "--weight-column", "the edges' weights, or none")
+    add(
+        "--edges-header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the edges' first row names the columns (default: tell from the cells)",
+    )
 
 
 def _add_method_options(group: options.Options) -> None:
@@ -92,10 +119,16 @@ def _add_settings(group: options.Options) -> None:
 
 def _label(args: argparse.Namespace) -> None:
     asking = next(iter(options.given(args, options.PURE_METHOD)), None)
+    _check_network_options(args, asking)
     _check_options(args, asking)
     from . import labelled, task
 
-    asked = task.read(args)
+    if args.edges:
+        from . import network
+
+        asked = network.read(args)
+    else:
+        asked = task.read(args)
     outputs.refuse_losing_edits(args.output, asked.table, asked.labels.column, args.unlabeled)
     if (
         (asked.labels.codes >= 0).all()
@@ -103,19 +136,7 @@ def _label(args: argparse.Namespace) -> None:
         and not (args.review or args.model)
     ):
         say("warning: every row has a label already. If a mark means none, name it: --unlabeled")
-    if asking:
-        from . import pure
-
-        say(f"Method: propagation alone, because of {flag(asking)}.")
-        answer = pure.label(args, asked)
-    elif asked.text_column is not None and not args.features:
-        from . import texts
-
-        answer = texts.label(args, asked, asked.text_column)
-    else:
-        from . import automatic
-
-        answer = automatic.label(args, asked)
+    answer = _answer(args, asked, asking)
     table = labelled.table(asked, answer, checksums=not asking or bool(asked.added.columns()))
     content = outputs.table_bytes(table, args.output)
 
@@ -127,6 +148,45 @@ def _label(args: argparse.Namespace) -> None:
         with suppress(BrokenPipeError):  # after `| head`, the other files are still wanted
             write(content)
         answer.save()
+
+
+def _answer(args: argparse.Namespace, asked: Task, asking: str | None) -> Answer:
+    if asking:
+        say(f"Method: propagation alone, because of {flag(asking)}.")
+    if asked.network:
+        from . import network
+
+        return network.label(args, asked, asked.network, alone=bool(asking))
+    if asking:
+        from . import pure
+
+        return pure.label(args, asked)
+    if asked.text_column is not None and not args.features:
+        from . import texts
+
+        return texts.label(args, asked, asked.text_column)
+    from . import automatic
+
+    return automatic.label(args, asked)
+
+
+def _check_network_options(args: argparse.Namespace, asking: str | None) -> None:
+    if not args.edges:
+        for name, value in options.given(args, _NETWORK_OPTIONS).items():
+            if value or name != "directed":
+                raise ValueError(f"{flag(name)} applies only to a network: add --edges")
+        return
+    outputs.check_targets(args.edges, args.output, args.plot, workbook=True)
+    if args.model:
+        raise ValueError(
+            "--model cannot go with --edges: a node's label comes from its edges, and classify has "
+            "none for new rows. Add new nodes to both files, and run label again"
+        )
+    for name, value in options.given(args, _FOR_POINTS).items():
+        if value != "auto":
+            raise ValueError(f"{flag(name)} cannot go with --edges, which are the graph already")
+    if asking and (args.features or args.text_column):
+        raise ValueError(f"{flag(asking)} asks for propagation alone, which uses only the edges")
 
 
 def _check_options(args: argparse.Namespace, asking: str | None) -> None:

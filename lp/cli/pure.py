@@ -25,10 +25,7 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
 
         rows, points = vectors(args, task, task.text_column)
 
-    model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
-    model.set_params(**options.given(args, [*_PARAMETERS, "random_state", "n_jobs"]))
-    if args.class_prior == "none":
-        model.set_params(class_prior=None)
+    model = estimator(args)
     # The estimator's warning is replaced by the one below, which names a row of the file.
     with warnings.catch_warnings(action="ignore", category=UnreachedWarning):
         model.fit(points.X, task.labels.codes[rows])
@@ -42,3 +39,11 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
     confidence[~model.reached_] = 0
     points.predict_proba = model.predict_proba
     return Answer(rows, model.transduction_, confidence, lambda: points)
+
+
+def estimator(args: argparse.Namespace) -> LabelPropagation:
+    model = LabelPropagation() if args.spreading is None else LabelSpreading(alpha=args.spreading)
+    model.set_params(**options.given(args, [*_PARAMETERS, "random_state", "n_jobs"]))
+    if args.class_prior == "none":
+        model.set_params(class_prior=None)
+    return model

@@ -5,8 +5,10 @@ import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from lp import tables
 from lp.tables import Labels, Table, rounds, writing
@@ -14,6 +16,14 @@ from lp.tables.edits import Edits, read_edits, rows_listed, take_corrections
 
 from . import inputs
 from .messages import say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Network(NamedTuple):
+    column: int  # of the nodes' names
+    W: sp.csr_array  # between the table's rows
 
 
 @dataclass
@@ -23,10 +33,13 @@ class Task:
     text_column: int | None
     added: rounds.Added
     edits: Edits
+    network: Network | None = None
 
     def is_chosen(self) -> np.ndarray:
         """For each row, whether an earlier result led the user to it."""
-        return np.isin(np.arange(len(self.table.rows)), list(self.edits.chosen_rows()))
+        chosen = np.zeros(len(self.table.rows), bool)
+        chosen[list(self.edits.chosen_rows())] = True
+        return chosen
 
 
 @dataclass
@@ -43,7 +56,7 @@ class Answer:
     rows: np.ndarray  # the table's rows that have a prediction: a text may have none
     codes: np.ndarray  # for each of those
     confidence: np.ndarray
-    points: Callable[[], Points]  # for the plot
+    picture: Callable[[], Points | Figure]  # for the plot
     marks: dict[int, str] = field(default_factory=dict)  # for the review column, by row
     save: Callable[[], None] = lambda: None
 
@@ -55,15 +68,31 @@ def read(args: argparse.Namespace) -> Task:
         table, text_column = inputs.read_text_table(args)
     else:
         table = inputs.read_table(args)
+    return with_labels(args, table, find_added(table), text_column)
+
+
+def find_added(table: Table) -> rounds.Added:
+    """An earlier result's columns. If there are any, the cells are put back as they were typed."""
     added = rounds.find_added(table)
     if added.columns():
         writing.remove_apostrophes(table)
-    column = None
-    if args.label_column is None:
-        column = rounds.label_column(table, added)
-        if column is None:
-            column = tables.classes.label_column(table, args.unlabeled or (), added.columns())
+    return added
+
+
+def with_labels(
+    args: argparse.Namespace,
+    table: Table,
+    added: rounds.Added,
+    text_column: int | None,
+    node_column: int | None = None,
+) -> Task:
+    column = _label_column(args, table, added, node_column) if args.label_column is None else None
     labels = inputs.read_labels(args, table, text_column, column)
+    if labels.column == node_column:
+        raise tables.TableError(
+            f"column {table.name(labels.column)} cannot hold both the nodes' names and their "
+            "labels: pass --node-column and --label-column"
+        )
     added = _added_for(labels, table, added)
 
     edits = read_edits(table, added, labels)
@@ -74,6 +103,20 @@ def read(args: argparse.Namespace) -> Task:
         taken = rows_listed(table, edits.corrections)
         say(f"Corrected predictions are taken as labels: {taken}.")
     return Task(table, labels, text_column, added, edits)
+
+
+def _label_column(
+    args: argparse.Namespace, table: Table, added: rounds.Added, node_column: int | None
+) -> int:
+    if (column := rounds.label_column(table, added)) is not None:
+        return column
+    skip = added.columns()
+    if node_column is not None:
+        skip.append(node_column)
+        others = set(range(len(table.header))) - set(skip)
+        if len(others) < 2:  # it may have no blank, if the table lists only labelled nodes
+            return min(others, default=node_column)
+    return tables.classes.label_column(table, args.unlabeled or (), skip)
 
 
 def _added_for(labels: Labels, table: Table, added: rounds.Added) -> rounds.Added:
@@ -98,16 +141,25 @@ def _added_for(labels: Labels, table: Table, added: rounds.Added) -> rounds.Adde
 
 
 def plot(task: Task, answer: Answer, suffix: str) -> bytes:
+    picture = answer.picture()
+    figure = _figure_of(task, answer, picture) if isinstance(picture, Points) else picture
+    image = io.BytesIO()
+    # Matplotlib warns about each letter that its font lacks.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(image, format=suffix.removeprefix(".").lower(), dpi=150)
+    return image.getvalue()
+
+
+def _figure_of(task: Task, answer: Answer, points: Points) -> Figure:
     from lp.tables.scaling import extreme_values
     from lp.viz.regions import labelled_table
 
-    points = answer.points()
     shown = ~extreme_values(points.X).any(axis=1)
     if shown.sum() < 2:
         shown[:] = True
     if not shown.all():
         say(f"The plot leaves out {(~shown).sum():,} row(s) that lie far from the others.")
-    figure = labelled_table(
+    return labelled_table(
         points.X[shown],
         answer.codes[shown],
         points.predict_proba,
@@ -115,8 +167,3 @@ def plot(task: Task, answer: Answer, suffix: str) -> bytes:
         task.labels.classes,
         points.axes,
     )
-    image = io.BytesIO()
-    # Matplotlib warns about each letter that its font lacks.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.savefig(image, format=suffix.removeprefix(".").lower(), dpi=150)
-    return image.getvalue()

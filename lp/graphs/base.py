@@ -1,12 +1,13 @@
 """What a solver may ask of a graph."""
 
 from collections.abc import Callable
+from functools import cached_property
 from types import ModuleType
 
 import numpy as np
 
 from lp.gemm.operator import Operator
-from lp.operators import passes
+from lp.operators.passes import Passes
 from lp.runtime.arrays import Matrix
 from lp.runtime.machine import fits_in_memory
 from lp.runtime.progress import Progress
@@ -20,12 +21,15 @@ class Graph:
     symmetric = True
     # The most that rounding, and any skipped weight, can change (W F)_i, over degree_i max(F).
     noise = 2e-14
-    passes: ModuleType = passes
     local = True  # whether products run on this process's cores, as an elimination would
 
     def __init__(self, size: int, threads: int) -> None:
         self.size = size
         self.threads = threads
+
+    @cached_property
+    def passes(self) -> Passes | ModuleType:
+        return Passes(self.threads)
 
     def operator(self, *, complete: bool = False) -> Operator:
         """W in float64. Unless `complete`, it may leave out weight below the noise."""
@@ -38,6 +42,10 @@ class Graph:
     def product_work(self, columns: int) -> float:
         """About how many multiply-adds' time `operator() @ F` takes."""
         return self.size**2 * max(columns, 4)
+
+    def is_small_world(self) -> bool:
+        """Whether a few steps lead from any point to most others, so that no cut is small."""
+        return False
 
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, Matrix] | None:
         """Groups of closely tied points, and the summed weights between groups.

@@ -10,6 +10,7 @@ from lp.runtime.arrays import Matrix, MatrixLike
 from lp.runtime.machine import require_memory
 
 from .dense import DenseGraph
+from .paths import mirrors_itself
 from .space import first_entry
 from .sparse import SparseGraph
 
@@ -25,7 +26,12 @@ def checked_matrix(M: MatrixLike, shape: tuple[int, ...], source: str) -> Matrix
     if np.shape(M) != shape:
         raise ValueError(f"{source} must have the shape {shape}, not {np.shape(M)}")
     if sp.issparse(M):
-        copy = sp.csr_array(M, dtype=float, copy=True)
+        given = sp.csr_array(M)
+        ends, starts = sp.safely_cast_index_arrays(given, np.int32)
+        if ends is given.indices:
+            ends = ends.copy()
+            starts = starts.copy()
+        copy = sp.csr_array((given.data.astype(float), ends, starts), shape)
         copy.sum_duplicates()
         values = copy.data
     else:
@@ -90,8 +96,20 @@ def given_graph(W: Matrix, threads: int) -> DenseGraph | SparseGraph:
         np.fill_diagonal(W, 0)
         W /= W.max() or 1
         return DenseGraph(W, threads, symmetric=is_symmetric(W, _ROUNDING))
-    W = W - sp.diags_array(W.diagonal())
+    if (loops := W.diagonal()).any():
+        W = W - sp.diags_array(loops)
     W.data /= W.data.max(initial=0) or 1
-    W.eliminate_zeros()
-    symmetric = bool((abs(W - W.T) - _ROUNDING * W).max() <= 0)
-    return SparseGraph(W.maximum(W.T) if symmetric else W, threads, symmetric=symmetric)
+    if not W.data.all():
+        W.eliminate_zeros()
+    W.indices, W.indptr = sp.safely_cast_index_arrays(W, np.int32)
+    symmetric = mirrors_itself(W)
+    if not symmetric and _is_nearly_symmetric(W):
+        W = W.maximum(W.T)
+        symmetric = True
+    return SparseGraph(W, threads, symmetric=symmetric)
+
+
+def _is_nearly_symmetric(W: sp.csr_array) -> bool:
+    if not np.array_equal(np.diff(W.indptr), np.bincount(W.indices, minlength=W.shape[0])):
+        return False
+    return bool((abs(W - W.T) - _ROUNDING * W).max() <= 0)

@@ -52,7 +52,7 @@ class GraphKind(ABC):
 
     @abstractmethod
     def links(self, run: Run) -> sp.csr_array:
-        """A matrix with a 1 from each node to those that it is most strongly tied to."""
+        """A symmetric matrix that joins each node to those that it is most strongly tied to."""
 
     def sample_links(self, run: Run) -> tuple[np.ndarray, sp.csr_array]:
         """Some nodes and the links among them: all, unless those would take long to find."""

@@ -6,12 +6,17 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph
 
+from lp.gemm.centring import spread_rows
 from lp.gemm.operator import Operator
 from lp.operators.sparse import Sparse
 from lp.runtime.arrays import Matrix
 from lp.runtime.compiler import jit
 
 from .base import Graph, with_fixed_last
+from .paths import hops_from
+
+_FEWEST_IN_SMALL_WORLD = 2000  # nodes; a smaller graph is quickly solved in any way
+_WIDEST_WEIGHTS = 1e4
 
 
 @jit
@@ -86,6 +91,9 @@ class SparseGraph(Graph):
 
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
         W = self.W
+        if self.is_small_world():  # smaller groups would be tied to nearly all the others
+            tied = W[np.flatnonzero(~free)].sum(axis=0) @ free
+            return (~free).astype(np.int64), sp.csr_array([[0, tied], [tied, 0]])
         groups, count = with_fixed_last(_join_heaviest(W.indptr, W.indices, W.data, free), free)
         columns = groups.astype(np.int32)
         starts = np.arange(self.size + 1, dtype=np.int32)
@@ -94,15 +102,39 @@ class SparseGraph(Graph):
         return groups, Z.T.tocsr() @ WZ
 
     def links(self) -> sp.csr_array:
-        return (self.W > 0).astype(np.float32)
+        W = self.pattern
+        return sp.csr_array(((W.data > 0).astype(np.float32), W.indices, W.indptr), W.shape)
 
     def one_way_share(self) -> float:
         edges = self.W > 0
         return float((edges > edges.T).sum() / edges.sum())
 
     def reaches(self, targets: np.ndarray) -> np.ndarray:
-        backwards = self.W if self.symmetric else self.W.T.tocsr()
-        hops = csgraph.dijkstra(
-            backwards, indices=np.flatnonzero(targets), unweighted=True, min_only=True
-        )
-        return np.isfinite(hops)
+        hops = self._hops_to_hub
+        if self.symmetric and (hops[targets] >= 0).all() and targets.any():
+            return hops >= 0
+        return self.hops_to(targets) >= 0
+
+    def hops_to(self, targets: np.ndarray) -> np.ndarray:
+        """The fewest edges from each point to one in the mask `targets`, or -1."""
+        return hops_from(self._backwards, targets)
+
+    @cached_property
+    def _backwards(self) -> sp.csr_array:
+        return self.W if self.symmetric else self.W.T.tocsr()
+
+    @cached_property
+    def _hops_to_hub(self) -> np.ndarray:
+        """From each point to the one with the most edges, in any direction."""
+        hub = np.diff(self.pattern.indptr).argmax()
+        return hops_from(self.pattern, np.arange(self.size) == hub)
+
+    def is_small_world(self) -> bool:
+        if self.dimension or self.size < _FEWEST_IN_SMALL_WORLD:
+            return False
+        weights = self.W.data[spread_rows(self.W.nnz, 1000)]
+        if not len(weights) or weights.max() > _WIDEST_WEIGHTS * weights.min():
+            return False  # a walk would keep to the heavy edges
+        hops = self._hops_to_hub
+        near = (hops >= 0) & (hops <= np.log(self.size) / 1.5)
+        return bool(near.mean() > 0.5)

@@ -15,13 +15,16 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from .correction import Correction, distributions, row_sums
+from lp.operators.sparse import Sparse
+
+from .correction import Correction, row_sums
 
 _FEWEST_POINTS = 20  # unlabelled ones; among fewer, "nearly all" means little
 _MOST_CONTRAST = 0.1  # the variance of F's rows, over that of rows which are sure of their class
 _LEAST_LOSS = 0.6  # of the points that the labels' shares would give the other classes
 _MOST_LABELS = 0.8  # a class with this share of the labels is expected to win nearly everywhere
 _LEAST_COHESION = 0.2  # below this the graph has no groups for a correction to bring out
+_STAYING = 0.25  # the weight of a point's own class, beside 1 for each neighbour's
 _ROUNDS = 15
 _SETTLED = 1e-3  # the share of points that change class in the last round
 
@@ -31,6 +34,7 @@ def winners_share(
     labelled: np.ndarray,
     counts: np.ndarray,
     sample_links: Callable[[], tuple[np.ndarray, sp.csr_array]],
+    threads: int,
 ) -> float | None:
     """If F has collapsed, the share of the unlabelled points that one class takes.
 
@@ -51,12 +55,13 @@ def winners_share(
         return None
 
     nodes, links = sample_links()
-    evened = distributions(F.copy(), Correction.uniform(len(counts)))[nodes].argmax(axis=1)
-    if _cohesion(evened, links) < _LEAST_COHESION:
+    evened = (F * Correction.uniform(len(counts)).factors(F)[0]).argmax(axis=1)[nodes]
+    walk = _Walk(links, len(counts), threads)
+    if walk.cohesion(evened) < _LEAST_COHESION:
         return None
-    settled = _settle(evened, links, len(counts))
+    settled = walk.settle(evened)
     judged = free[nodes]
-    if (settled == evened)[judged].sum() <= (settled == F[nodes].argmax(axis=1))[judged].sum():
+    if (settled == evened)[judged].sum() <= (settled == F.argmax(axis=1)[nodes])[judged].sum():
         return None
     return float(shares[winner])
 
@@ -69,23 +74,37 @@ def _contrast(F: np.ndarray) -> float:
     return (mean_square - square_of_mean) / max(1 - square_of_mean, 1e-12)
 
 
-def _cohesion(classes: np.ndarray, links: sp.csr_array) -> float:
-    """1 if every edge stays within a class, and 0 if only as many do as by chance."""
-    starts, ends = (classes[nodes] for nodes in links.tocoo().coords)
-    shares = np.bincount(starts) / len(starts)
-    by_chance = shares @ shares
-    return float(((starts == ends).mean() - by_chance) / (1 - by_chance))
+class _Walk:
+    """Steps along symmetric links. One that may stay put does not swing between two sides."""
 
+    def __init__(self, links: sp.csr_array, classes: int, threads: int) -> None:
+        self.links = Sparse(links, np.float32, threads)
+        self.degrees = links.sum(axis=1).astype(np.float32)
+        self.identity = np.eye(classes, dtype=np.float32)
 
-def _settle(classes: np.ndarray, links: sp.csr_array, count: int) -> np.ndarray:
-    """Give each point the commonest class within two steps of it, again and again."""
-    links = links + links.T + sp.eye_array(len(classes)) / 2
-    walk = sp.csr_array(sp.diags_array(1 / links.sum(axis=1)) @ links, dtype=np.float32)
-    for _ in range(_ROUNDS):
-        votes = np.zeros((len(classes), count), np.float32)
-        votes[np.arange(len(classes)), classes] = 1
-        before = classes
-        classes = (walk @ (walk @ votes)).argmax(axis=1)
-        if (classes != before).mean() < _SETTLED:
-            break
-    return classes
+    def votes(self, classes: np.ndarray) -> np.ndarray:
+        return self.identity.take(classes, axis=0)
+
+    def cohesion(self, classes: np.ndarray) -> float:
+        """1 if every edge stays within a class, and 0 if only as many do as by chance."""
+        votes = self.votes(classes)
+        total = self.degrees.sum(dtype=float)
+        within = np.einsum("ij,ij->i", votes, self.links @ votes).sum(dtype=float) / total
+        shares = np.bincount(classes, self.degrees) / total
+        by_chance = shares @ shares
+        return float((within - by_chance) / (1 - by_chance))
+
+    def settle(self, classes: np.ndarray) -> np.ndarray:
+        """Give each point the commonest class within two steps of it, again and again."""
+        scales = 1 / (self.degrees[:, None] + _STAYING)
+        for _ in range(_ROUNDS):
+            before = classes
+            classes = self._step(self._step(self.votes(classes)) * scales).argmax(axis=1)
+            if np.count_nonzero(classes != before) < _SETTLED * len(classes):
+                break
+        return classes
+
+    def _step(self, votes: np.ndarray) -> np.ndarray:
+        sums = self.links @ votes
+        sums += _STAYING * votes
+        return sums

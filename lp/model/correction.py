@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, gammaln
 
 from lp.runtime.compiler import jit
+from lp.solvers.problem import UNDERFLOW
 
 type ClassPrior = str | ArrayLike | None
 
-UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
 _ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
 
 
@@ -34,9 +34,9 @@ class Correction(NamedTuple):
         factors = np.ones(F.shape[1], F.dtype)
         drift = 0.0
         for _ in range(self.rounds):
-            row_scales = sizes * _inverse(np.einsum("ij,j->i", F, factors))
-            masses = np.maximum(np.einsum("i,ij->j", row_scales, F), UNDERFLOW)
-            drift += row_scales.sum() / masses.min() + factors.sum() * row_scales.max()
+            masses, total, largest = _masses(F, factors, np.atleast_1d(sizes))
+            masses = np.maximum(masses, UNDERFLOW)
+            drift += total / masses.min() + factors.sum() * largest
             factors[:] = (self.prior / masses) ** self.strength
             factors /= factors.max()
         return factors, drift * self.strength
@@ -104,8 +104,26 @@ def _normalize(F: np.ndarray) -> None:
             F[i, c] *= scale
 
 
-def _inverse(sums: np.ndarray) -> np.ndarray:
-    return np.divide(1, sums, np.zeros_like(sums), where=sums > UNDERFLOW)
+@jit
+def _masses(
+    F: np.ndarray, factors: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    """F's column sums, once each row times `factors` is scaled to its size (or the only size).
+
+    Also the sum and the largest of those scales.
+    """
+    masses = np.zeros(F.shape[1])
+    total = largest = 0.0
+    for i in range(len(F)):
+        weighted = 0.0
+        for c in range(F.shape[1]):
+            weighted += F[i, c] * factors[c]
+        scale = sizes[min(i, len(sizes) - 1)] / weighted if weighted > UNDERFLOW else 0.0
+        for c in range(F.shape[1]):
+            masses[c] += scale * F[i, c]
+        total += scale
+        largest = max(largest, scale)
+    return masses, total, largest
 
 
 def distributions(

@@ -7,7 +7,7 @@ from copy import copy
 from functools import partial
 from itertools import islice
 from numbers import Real
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,10 @@ from . import diagnosis, fitting, inputs, labels, names
 from .correction import ClassPrior
 from .fitting import Answer, Fit, Task
 from .labels import Unlabeled
+from .networks import is_networkx
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LabelPropagation(ClassifierMixin, BaseEstimator):
@@ -43,8 +47,8 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
     ----------
     kernel : "auto", "rbf", "knn", "precomputed" or callable
         The graph. "auto" needs no tuning. With "precomputed", X is a dense or sparse (n, n)
-        matrix of weights, and may be directed. A callable maps (fitted, new) to the
-        (len(fitted), len(new)) weights between them.
+        matrix of weights or a networkx graph, and may be directed. A callable maps (fitted, new)
+        to the (len(fitted), len(new)) weights between them.
     bandwidth : float, optional
         The alpha in exp(-|x - y|^2 / alpha^2), for "rbf" and "knn". None chooses it.
     gamma : float, optional
@@ -86,7 +90,8 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
     n_iter_ : int
         Steps taken; 1 for an elimination.
     nodes_ : pandas Index or None
-        The names of a precomputed DataFrame's rows, in the order of the results.
+        The names of a networkx graph's nodes or a precomputed DataFrame's rows, in
+        the order of the results.
     bandwidth_ : float or None
         As given or as chosen, for "rbf" and "knn".
     """
@@ -127,7 +132,10 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
         self.scheduler = scheduler
 
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
-        """Label the rows of X (n, features) from y (n,), in which most are unlabelled."""
+        """Label the rows of X (n, features) from y (n,), in which most are unlabelled.
+
+        y may also be a dict from the labelled rows' numbers, or nodes' names, to their labels.
+        """
         self._check_options()
         with backends.connect(self.device, self.scheduler) as backend, self._run(backend) as run:
             task = self._build(X, y, run)
@@ -155,12 +163,12 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
     def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy on the rows that have a label in y."""
         predicted = self.predict(X)
-        if self._is_pairwise():
-            y = names.labels_by_node(y, names.row_names(X))
-            sample_weight = names.labels_by_node(sample_weight, names.row_names(X))
-        names.check_same_order(X, y)
-        truth = labels.read_labels(y, self.unlabeled, self.classes_)
-        return labels.accuracy(predicted, truth, sample_weight)
+        nodes = names.row_names(X) if self._is_pairwise() else None
+        if nodes is None:
+            names.check_same_order(X, y)
+        rows = len(predicted) if nodes is None else nodes
+        truth = names.read_node_labels(y, rows, self.unlabeled, self.classes_)
+        return labels.accuracy(predicted, truth, names.in_node_order(sample_weight, nodes))
 
     def steps(self, X: MatrixLike, y: ArrayLike) -> Iterator[np.ndarray]:
         """Yield F (n, n_classes) after each step of the assignment's loop, from a random start.
@@ -214,11 +222,15 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
 
     def _build(self, X: MatrixLike, y: ArrayLike, run: Run) -> Task:
         """Validate the data, and build its graph."""
-        self.nodes_ = names.node_names(X) if self._is_pairwise() else None
+        if is_networkx(X) and self.kernel != "precomputed":
+            raise ValueError('X is a network, whose edges are the graph: pass kernel="precomputed"')
+        self.nodes_: pd.Index | None
+        X, self.nodes_ = names.square_matrix(X) if self._is_pairwise() else (X, None)
         if self.nodes_ is None:
             names.check_same_order(X, y)
-        given = labels.read_labels(names.labels_by_node(y, self.nodes_), self.unlabeled)
-        matrix = inputs.check_matrix(self, names.columns_by_node(X, self.nodes_), reset=True)
+        matrix = inputs.check_matrix(self, X, reset=True)
+        nodes = matrix.shape[0] if self.nodes_ is None else self.nodes_
+        given = names.read_node_labels(y, nodes, self.unlabeled)
         labels.check_length(matrix.shape[0], given)
 
         bandwidth = self.bandwidth if self.gamma is None else self.gamma**-0.5

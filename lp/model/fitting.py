@@ -15,7 +15,7 @@ from lp.solvers.problem import Allowance, Problem, Solution
 
 from . import collapse, correction
 from .correction import ClassPrior, Correction
-from .labels import Labels
+from .labels import Labels, with_blanks
 from .suggest import suggest
 
 _LEAN = 0.01  # how far an unreached point's scores lean from uniform towards its nearest's class
@@ -68,12 +68,10 @@ class Fit:
 
     def decide(self, F: np.ndarray) -> Answer:
         """A zero row of F becomes uniform, and stays unlabelled."""
-        labels = self.classes[F.argmax(axis=1)]
         blank = correction.row_sums(F) == 0
+        labels = with_blanks(self.classes[F.argmax(axis=1)], blank, self.marker)
         if blank.any():
             F = np.where(blank[:, None], 1 / len(self.classes), F)
-            labels = labels.astype(np.result_type(labels, self.marker))
-            labels[blank] = self.marker[0]
         return Answer(F, labels)
 
     def extend(self, X: Matrix, run: Run) -> Answer:
@@ -110,11 +108,15 @@ def fit(
     collapsed = None
     if prior is None and class_prior is not None:
         plain = correction.distributions(solution.F.copy())
-        collapsed = collapse.winners_share(plain, labelled, counts, partial(kind.sample_links, run))
+        collapsed = collapse.winners_share(
+            plain, labelled, counts, partial(kind.sample_links, run), run.threads
+        )
     if collapsed and not kind.textbook:
         prior = Correction.uniform(len(counts))
-        if solution.converged and not solution.exact:  # the correction magnifies its error
-            allowed = partial(correction.allowed_error, correction=prior, tol=tol)
+        allowed = partial(correction.allowed_error, correction=prior, tol=tol)
+        reached = correction.row_sums(plain) > 0
+        # The correction magnifies the error.
+        if solution.converged and solution.error > allowed(plain.compress(reached, axis=0)):
             solution = solve(replace(problem, guess=solution.F), allowed)
             steps += solution.steps
 

@@ -57,6 +57,25 @@ def read_labels(
     return Labels(values, known, _marker(values, known, markers))
 
 
+def scattered(given: Labels, places: np.ndarray, size: int) -> Labels:
+    """The labels at these places among `size` rows, of which the others have none."""
+    is_text = given.values.dtype.kind not in "iuf"
+    marker = np.array([None]) if is_text and given.known.all() else given.marker
+    values = np.full(size, marker[0], np.result_type(given.values, marker))
+    values[places] = given.values
+    known = np.zeros(size, bool)
+    known[places] = given.known
+    return Labels(values, known, marker)
+
+
+def with_blanks(predicted: np.ndarray, blank: np.ndarray, marker: np.ndarray) -> np.ndarray:
+    """Labels, with the marker in the `blank` rows."""
+    if blank.any():
+        predicted = predicted.astype(np.result_type(predicted, marker))
+        predicted[blank] = marker[0]
+    return predicted
+
+
 def _as_array(y: ArrayLike | None) -> np.ndarray:
     if y is None:
         raise ValueError("label propagation requires y to be passed, but the target y is None")

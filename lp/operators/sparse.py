@@ -17,6 +17,7 @@ from lp.runtime.threads import claim, run_tasks
 from lp.runtime.vectors import INDEX, Vectors
 
 _ROWS_PER_TASK = 1024
+_EDGES_AHEAD = 48
 
 
 @intrinsic
@@ -28,8 +29,13 @@ def _gather(
     at: types.Integer,
     step: types.Integer,
     to: types.Integer,
+    wanted: types.Integer,
 ) -> Lowering:
-    """out[to + i] = sum_e weights[e] F[at + columns[e] step + i], for i < panel_height."""
+    """out[to + i] = sum_e weights[e] F[at + columns[e] step + i], for i < panel_height.
+
+    Sums from `wanted` on are arbitrary: a vector that holds only those would be one more wait for
+    memory, so the first is loaded in its place.
+    """
 
     def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         weights, columns, F, out = (
@@ -37,17 +43,31 @@ def _gather(
             for kind, array in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True)
         )
         v = Vectors(builder, F.type.pointee, arrays[0].dtype.bitwidth // 8)
+        columns_array = builder.extract_value(args[0], 1)
+        edges = context.make_array(arrays[1])(context, builder, columns_array).nitems
         sums = [v.zero() for _ in range(TILE_VECTORS)]
+        offsets = [INDEX(i * v.lanes) for i in range(TILE_VECTORS)]
+        offsets = [
+            builder.select(builder.icmp_signed("<", offset, args[6]), offset, INDEX(0))
+            for offset in offsets
+        ]
         with cgutils.for_range_slice(builder, args[1], args[2], INDEX(1)) as (edge, _):
             weight = v.broadcast(v.at(weights, edge))
             column = builder.sext(builder.load(v.at(columns, edge)), INDEX)
             row = v.at(v.at(F, args[3]), column, args[4])
-            for i, total in enumerate(sums):
-                v.accumulate(total, weight, v.load(v.at(row, i * v.lanes)))
+            # Rows are short, so the processor's own look ahead ends at a mispredicted branch.
+            later = builder.add(edge, INDEX(_EDGES_AHEAD))
+            later = builder.select(builder.icmp_signed("<", later, edges), later, edge)
+            coming = builder.sext(builder.load(v.at(columns, later)), INDEX)
+            coming = v.at(v.at(F, args[3]), coming, args[4])
+            v.prefetch(coming)
+            v.prefetch(v.at(v.at(coming, offsets[-1]), v.lanes - 1))
+            for offset, total in zip(offsets, sums, strict=True):
+                v.accumulate(total, weight, v.load(v.at(row, offset)))
         for i, total in enumerate(sums):
             v.store(v.at(v.at(out, args[5]), i * v.lanes), builder.load(total))
 
-    return types.void(arrays, *[types.int64] * 5), emit
+    return types.void(arrays, *[types.int64] * 6), emit
 
 
 @jit
@@ -77,6 +97,7 @@ def _multiply(
                     c,
                     width,
                     i * width + c,
+                    width - c,
                 )
         for i in range(len(mine)):
             mine[i] = rows[i]

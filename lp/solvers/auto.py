@@ -1,6 +1,7 @@
 """Choosing a solver by size, conditioning and memory, and falling back where one fails."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from lp.graphs.base import Graph
 from lp.graphs.sparse import SparseGraph
 from lp.runtime.progress import Progress
 
-from . import iterate
+from . import iterate, network
 from .cg import ConjugateGradients
 from .direct import Elimination, dense_memory, require_room
 from .problem import Allowance, Problem, Solution
@@ -47,7 +48,13 @@ def _solve_directed(
 ) -> Solution:
     if method == "cg":
         raise ValueError('solver="cg" needs a symmetric graph, and this one is directed')
-    if graph.local and graph.has_room((plan := Elimination(graph, problem)).memory):
+    plan = Elimination(graph, problem) if graph.local and not _fills_in(graph) else None
+    if graph.local and isinstance(graph, SparseGraph) and not (plan and _is_quick(plan)):
+        solution = network.solve(graph, problem, allowed, max_iter or CG_STEPS, run.progress)
+        if solution.converged:
+            return solution
+        plan = plan or Elimination(graph, problem)
+    if plan and graph.has_room(plan.memory):
         return plan.solve(run.progress)
     return iterate.solve(graph, problem, allowed, max_iter, run.seed, run.progress)
 
@@ -59,13 +66,15 @@ def _solve_symmetric(
     most_steps = max_iter or CG_STEPS
     if method == "auto" and graph.local and not _fills_in(graph):
         plan = Elimination(graph, problem)
-    if plan and graph.has_room(plan.memory):
-        step_work = graph.product_work(problem.values.shape[1] + 1)
-        products = _SPARSE_PRODUCTS if isinstance(graph, SparseGraph) else _DENSE_PRODUCTS
-        if plan.work <= max(_INSTANT_WORK, products * step_work):
-            return plan.solve(run.progress)
-        # After this many steps, elimination would have been done.
-        most_steps = min(most_steps, int(plan.work / step_work))
+    elif method == "auto" and graph.local and problem.harmonic and graph.is_small_world():
+        network_graph = cast(SparseGraph, graph)
+        solution = network.solve(network_graph, problem, allowed, most_steps, run.progress)
+        if solution.converged:
+            return solution
+    if plan and _is_quick(plan):
+        return plan.solve(run.progress)
+    if plan and graph.has_room(plan.memory):  # after this many steps it would have been done
+        most_steps = min(most_steps, int(plan.work / _step_work(plan)))
 
     solution = _by_cg(graph, problem, allowed, most_steps, run.progress)
     if solution.converged or (method == "cg" and solution.steps == max_iter):
@@ -78,8 +87,20 @@ def _solve_symmetric(
     return plan.solve(run.progress) if graph.has_room(plan.memory) else solution
 
 
+def _step_work(plan: Elimination) -> float:
+    return plan.graph.product_work(plan.problem.values.shape[1] + 1)
+
+
+def _is_quick(plan: Elimination) -> bool:
+    products = _SPARSE_PRODUCTS if isinstance(plan.graph, SparseGraph) else _DENSE_PRODUCTS
+    is_cheap = plan.work <= max(_INSTANT_WORK, products * _step_work(plan))
+    return is_cheap and plan.graph.has_room(plan.memory)
+
+
 def _fills_in(graph: Graph) -> bool:
-    """Whether this is a large neighbour graph in many dimensions, which has no small cuts."""
+    """Whether this is a graph with no small cuts: a small world, or one in many dimensions."""
+    if graph.is_small_world():
+        return True
     return isinstance(graph, SparseGraph) and graph.size > 10_000 and graph.dimension > 6
 
 

@@ -19,6 +19,7 @@ import numpy as np
 
 from lp.gemm.operator import Operator
 from lp.graphs.base import Graph
+from lp.operators.passes import Passes
 from lp.runtime.progress import Progress
 
 from .multilevel import Multilevel
@@ -37,7 +38,12 @@ def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def descend(
-    passes: ModuleType, W: Operator, diagonal: np.ndarray, M: Operator, X: np.ndarray, R: np.ndarray
+    passes: Passes | ModuleType,
+    W: Operator,
+    diagonal: np.ndarray,
+    M: Operator,
+    X: np.ndarray,
+    R: np.ndarray,
 ) -> Iterator[np.ndarray]:
     """Improve X and its residual R in place. Yields `worst` after each step, until they stall.
 

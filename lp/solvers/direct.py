@@ -70,7 +70,7 @@ class Elimination:
             if len(self.free):
                 job = partial(_solve_dense, problem, terms[self.free], self.work)
                 F[self.free] = self.graph.run(job, progress)
-        return Solution(F, converged=True, steps=1, exact=True)
+        return Solution(F, converged=True, steps=1, error=0.0)
 
 
 def _solve_sparse(

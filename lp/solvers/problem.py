@@ -16,6 +16,8 @@ import numpy as np
 
 from lp.graphs.base import Graph
 
+UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reach
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -39,7 +41,7 @@ class Solution(NamedTuple):
     F: np.ndarray  # (n, classes), with a zero row for each point that no label reaches
     converged: bool  # whether the error is proven to be within what was allowed
     steps: int
-    exact: bool = False  # whether only rounding is left, whatever was allowed
+    error: float = np.inf  # a bound for each entry over its row's sum, if one is known
 
 
 Allowance = Callable[[np.ndarray], float]

@@ -130,9 +130,7 @@ def labelled_table(
     features: list[str],
 ) -> Figure:
     """The command's picture. Users' names are drawn as they are, never as mathematics."""
-    columns = 1 + min(len(classes), len(_PALETTE)) // 20
-    legend_width = columns * (0.6 + 0.075 * min(24, max(map(len, classes))))  # inches
-    figure = Figure((6 + legend_width, 5), layout="constrained")
+    figure = figure_for(classes, width=6, height=5)
     axes = figure.subplots()
     points, far = project(X)
     low = points.min(axis=0)
@@ -151,6 +149,25 @@ def labelled_table(
     axes.set_title(title)
     axes.set_xlabel(x, parse_math=False)
     axes.set_ylabel(y, parse_math=False)
+    add_legend(figure, classes)
+    return figure
+
+
+def figure_for(classes: list[str], width: float, height: float) -> Figure:
+    """With room for the legend, beside a picture of this size in inches."""
+    legend_width = _legend_columns(classes) * (0.6 + 0.075 * min(24, max(map(len, classes))))
+    return Figure((width + legend_width, height), layout="constrained")
+
+
+def _legend_columns(classes: list[str]) -> int:
+    return 1 + min(len(classes), len(_PALETTE)) // 20
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= 24 else name[:23] + "…"
+
+
+def add_legend(figure: Figure, classes: list[str]) -> None:
     shown = classes[: len(_PALETTE)]
     dots = [
         Line2D([], [], color=class_hex(code), marker="o", linestyle="")
@@ -161,8 +178,7 @@ def labelled_table(
         ["?"] * len(shown),
         loc="outside right upper",
         frameon=False,
-        ncols=columns,
+        ncols=_legend_columns(classes),
     )
     for text, name in zip(legend.get_texts(), shown, strict=True):
-        text.set(text=name if len(name) <= 24 else name[:23] + "…", parse_math=False)
-    return figure
+        text.set(text=shortened(name), parse_math=False)

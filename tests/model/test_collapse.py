@@ -15,23 +15,9 @@ from sklearn.neighbors import kneighbors_graph
 
 import lp
 from lp import LabelPropagation
-from lp.datasets import hide_labels
+from lp.datasets import hide_labels, network_with_hubs
 
 pytestmark = pytest.mark.filterwarnings("error::lp.CollapseWarning", "ignore::lp.UnreachedWarning")
-
-
-def network_with_hubs(size, shares, seed):
-    """Ten edges a node, with heavy-tailed degrees. A fifth of the edges ignore the classes."""
-    generator = np.random.default_rng(seed)
-    y = generator.choice(len(shares), size, p=shares)
-    pull = generator.pareto(1.8, size) + 1
-    sources, targets = generator.choice(size, (2, 5 * size), p=pull / pull.sum())
-    within = generator.random(5 * size) > 0.2
-    for code in range(len(shares)):
-        edges, chances = within & (y[sources] == code), pull * (y == code)
-        targets[edges] = generator.choice(size, edges.sum(), p=chances / chances.sum())
-    W = sp.csr_array((np.ones(5 * size), (sources, targets)), (size, size))
-    return (W + W.T > 0) * 1.0, y
 
 
 def citations(name):

@@ -4,7 +4,7 @@
 does for a matrix of numbers. An `Encoding` holds the readers, and applies them to new rows.
 """
 
-from .encoding import Encoding, learn_encoding
+from .encoding import Encoding, NoUsableColumn, learn_encoding
 from .inputs import Name, TableLike
 from .readers import Role
 
@@ -12,4 +12,14 @@ NUMBER = Role.NUMBER
 FLAG = Role.FLAG
 VECTOR = Role.VECTOR
 
-__all__ = ["FLAG", "NUMBER", "VECTOR", "Encoding", "Name", "Role", "TableLike", "learn_encoding"]
+__all__ = [
+    "FLAG",
+    "NUMBER",
+    "VECTOR",
+    "Encoding",
+    "Name",
+    "NoUsableColumn",
+    "Role",
+    "TableLike",
+    "learn_encoding",
+]

@@ -19,6 +19,10 @@ from .matrices import Projection
 from .readers import LeftOut, Number, Reader, ZeroOrOne
 
 
+class NoUsableColumn(ValueError):
+    """Each column is blank, constant or an ID."""
+
+
 @dataclass(frozen=True, eq=False)
 class Encoding:
     """A reader for each column. A wide sparse matrix counts as one column, "all columns"."""
@@ -131,9 +135,9 @@ def _require_features(encoding: Encoding, rows: int) -> None:
     if len(encoding.source):
         return
     if rows == 1:
-        raise ValueError("no column is usable: the table has only 1 sample (row)")
+        raise NoUsableColumn("no column is usable: the table has only 1 sample (row)")
     reasons = [f"{name!r} ({note})" for name, note in encoding.describe()["note"].items()]
-    raise ValueError(f"no column is usable: {listed(reasons)}. read_as can overrule a guess.")
+    raise NoUsableColumn(f"no column is usable: {listed(reasons)}. read_as can overrule a guess.")
 
 
 def _read(readers: list[Reader], columns: Iterable[Column], rows: int) -> np.ndarray:

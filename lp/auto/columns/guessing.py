@@ -152,14 +152,21 @@ def _is_free_text(column: Column) -> bool:
     many = len(column.texts) > MOST_FLAGS
     if not many and 2 * len(column.texts) <= np.sum(column.codes >= 0):
         return False
-    texts = [_without_digits(words(text)) for text in _some_texts(column)]
+    with_codes = [words(text) for text in _some_texts(column)]
+    texts = list(map(_without_digits, with_codes))
     length = sum(map(len, texts)) / max(1, len(texts))
-    if length >= 4:
+    if length >= 4 or _are_lists_of_codes(with_codes):
         return True
     spread = Counter(word for text in texts for word in set(text))
     shared = {word for word, count in spread.items() if 1 < count < len(texts)}
     linked = sum(not shared.isdisjoint(text) for text in texts)
     return many and length >= 1.2 and 4 * linked >= len(texts)
+
+
+def _are_lists_of_codes(texts: list[list[str]]) -> bool:
+    """Whether they share more words, such as w19 or E11, than an address or a time has parts."""
+    spread = Counter(word for text in texts for word in set(text))
+    return sum(count for count in spread.values() if count > 1) > 7 * len(texts)
 
 
 def _without_digits(found: list[str]) -> list[str]:

@@ -84,7 +84,7 @@ class NeighbourGraph:
 
         F = fitting.fit(task, problem, solve, "auto", _TOLERANCE, run).F
         applied = cast(Correction, choose("auto", Y.sum(axis=0), self.graph.dimension))
-        fitted = self.kind.by_row(_sharpened(F, applied.prior**applied.strength))
+        fitted = self.kind.by_row(sharpened(F, applied.prior**applied.strength))
         found = Propagation(self.points, self.stretch, fitted, self.distinct, self.graph.dimension)
         return found, solution.F if solution and self.graph.size > _LARGE else None
 
@@ -96,7 +96,7 @@ class NeighbourGraph:
         return (np.mean(by_node[edges.row] != by_node[edges.col]) + 1e-3) / (by_chance + 1e-3)
 
 
-def _sharpened(F: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def sharpened(F: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """From few labels F is nearly flat, however right its order, and would count for nothing.
 
     The `prior` in its columns is not sharpened, or the commonest class would take nearly all rows.

@@ -1,0 +1,1 @@
+"""`AutoLabeller` on rows that are also the nodes of a network."""

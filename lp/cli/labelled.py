@@ -5,7 +5,6 @@ from dataclasses import replace
 from lp import tables
 from lp.tables import Table, results
 from lp.tables.edits import DISPLACED, joined, rows_listed
-from lp.tables.spellings import equal_codes
 
 from .messages import say
 from .task import Answer, Task
@@ -19,17 +18,18 @@ def table(task: Task, answer: Answer, *, checksums: bool) -> Table:
     codes[answer.rows] = answer.codes
     confidence = (given >= 0).astype(float)
     confidence[answer.rows] = answer.confidence
-    predicted = [task.labels.classes[code] if code >= 0 else "" for code in codes.tolist()]
-    shown = list(map("{:.4f}".format, confidence.tolist()))
+    predicted = replace(task.labels, codes=codes).names().tolist()
     if checksums:
         is_predicted = (codes >= 0) & ((codes != given) | (confidence < 1))
-        marks = dict.fromkeys(is_predicted.nonzero()[0].tolist(), "") | answer.marks
-        exact = equal_codes(task.labels.classes)
-        for row, mark in marks.items():
-            if mark == results.CHECK_LABEL and row in task.edits.history[results.SUGGESTED]:
-                mark = results.CHECK_SUGGESTED
-            name = predicted[row]
-            shown[row] = results.confidence_cell(confidence[row], name, mark, exact=name in exact)
+        marks = dict(answer.marks)
+        for row in marks.keys() & task.edits.history[results.SUGGESTED]:
+            if marks[row] == results.CHECK_LABEL:
+                marks[row] = results.CHECK_SUGGESTED
+        shown = results.confidence_cells(
+            confidence, codes, task.labels.classes, is_predicted, marks
+        )
+    else:
+        shown = list(map("{:.4f}".format, confidence.tolist()))
 
     added = task.added
     if added.predicted is None or added.confidence is None:

@@ -63,8 +63,8 @@ def named_matrix(graph: NetworkxGraph) -> NamedMatrix:
         copies = np.fromiter(map(len, edges), int, len(edges))
         starts = np.cumsum(np.r_[0, copies])[starts]
         ends = ends.repeat(copies)
-        by_key = cast(list[dict[Hashable, Attributes]], edges)
-        edges = list(chain.from_iterable(map(dict.values, by_key)))
+        by_key = cast(list[Mapping[Hashable, Attributes]], edges)
+        edges = list(chain.from_iterable(parallel.values() for parallel in by_key))
     weights = _weights(edges)
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         edge = bad.argmax()

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 type Row = tuple[int, list[str]]  # a row's number in the file, and its cells
 
@@ -20,7 +21,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def column(self, index: int) -> list[str]:
-        return [row[index] for row in self.rows]
+        return list(map(itemgetter(index), self.rows))
 
     def name(self, index: int) -> str:
         """The column as a message calls it: by its quoted title, or else its number."""

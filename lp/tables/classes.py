@@ -50,7 +50,8 @@ def labels(
         column = label_column(table, unlabeled or ())
     cells = table.column(column)
     where = table.name(column)
-    keys = spellings.keys(cells)
+    counts = Counter(cells)
+    keys = spellings.keys(counts)
     found = set(keys.of.values())
     blank = spellings.blank_keys(found, unlabeled or ())
     if unlabeled is None:
@@ -59,11 +60,12 @@ def labels(
         blank.add("-1")
 
     names: dict[str, str] = {}
-    for cell, _ in Counter(cells).most_common():  # a class goes by its commonest spelling
+    for cell, _ in counts.most_common():  # a class goes by its commonest spelling
         if keys.of[cell] not in blank:
             names.setdefault(keys.of[cell], cell.strip())
     code_of = {key: code for code, key in enumerate(sorted(names))}
-    codes = np.array([code_of.get(keys.of[cell], -1) for cell in cells])
+    by_cell = {cell: code_of.get(keys.of[cell], -1) for cell in counts}
+    codes = np.fromiter(map(by_cell.__getitem__, cells), int, len(cells))
     classes = [names[key] for key in code_of]
     given = int((codes >= 0).sum())
 

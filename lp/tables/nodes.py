@@ -94,7 +94,7 @@ def places_of(table: Table, column: int, in_edges: pd.Index) -> tuple[np.ndarray
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:3])) + (", ..." if len(names) > 3 else "")
+    return ", ".join(map(repr, names[:3])) + (" and others" if len(names) > 3 else "")
 
 
 def matrix(edges: EdgeList, places: np.ndarray, size: int, *, directed: bool) -> sp.csr_array:

@@ -11,6 +11,7 @@ from .cells import Table, fold
 from .spellings import MARKERS
 
 _MISSING = {"", *MARKERS} - {"inf"}
+_CELLS_AT_ONCE = 4096
 _PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 
 
@@ -123,6 +124,9 @@ def numbers_in(
     table: Table, columns: list[int], decimal: str | None, advice: str, *, blanks: bool = False
 ) -> np.ndarray:
     """The columns as a matrix. A bad cell's error ends with `advice`. `blanks` allows gaps."""
+    if decimal != "," and table.separator != ";":
+        with suppress(ValueError):
+            return _plain_numbers(table, columns, blanks=blanks)
     X = np.empty((len(table.rows), len(columns)))
     marks = decimal_marks(table, columns, decimal)
     for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
@@ -138,6 +142,22 @@ def numbers_in(
             row = int(bad.argmax())
             problem = f"{why_unreadable(cells[row])}. Correct it, {advice}."
             raise table.cell_error(row, column, problem)
+    return X
+
+
+def _plain_numbers(table: Table, columns: list[int], *, blanks: bool) -> np.ndarray:
+    """A few rows at a time, while their cells are in the cache. Anything odd is a ValueError."""
+    X = np.empty((len(table.rows), len(columns)))
+    size = 1 + _CELLS_AT_ONCE // max(1, len(columns))
+    for first in range(0, len(X), size):
+        cells = [row[column] for row in table.rows[first : first + size] for column in columns]
+        if "".join(cells).encode().translate(None, b"0123456789.-+eE"):
+            raise ValueError("a cell has another character")
+        if blanks and "" in cells:
+            cells = [cell or "nan" for cell in cells]
+        X[first : first + size].flat = np.fromiter(map(float, cells), float, len(cells))
+    if np.isinf(X).any():
+        raise ValueError("a number is too large")
     return X
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 from . import headers, splitting, workbook
@@ -113,7 +114,13 @@ def is_gap(cells: list[str]) -> bool:
 
 def _without_gaps(rows: list[Row], *, keep_quoted_blanks: bool = False) -> list[Row]:
     """In a single column, "" is how a blank cell differs from a blank line."""
-    return [row for row in rows if not is_gap(row[1]) or (keep_quoted_blanks and row[1] == [""])]
+    return [
+        row
+        for row in rows
+        if (row[1] and row[1][0][-1:].isdigit())  # most rows of a long table pass here, quickly
+        or not is_gap(row[1])
+        or (keep_quoted_blanks and row[1] == [""])
+    ]
 
 
 def _is_total(cells: list[str], *, needs_sums: bool) -> bool:
@@ -181,7 +188,9 @@ def _table(rows: list[Row], separator: str | None, hints: Hints, notes: list[str
     if titles:
         notes.append(f"Skipped {titles} title row(s) above the table.")
 
-    width = max(extent(cells) for _, cells in data)
+    body = list(map(itemgetter(1), data))
+    lengths = set(map(len, body))
+    width = _widest(body, max(lengths))
     if start.header is None:
         if len(data[0][1]) > width and separator != " ":
             width += 1  # a last column that is blank throughout
@@ -190,19 +199,26 @@ def _table(rows: list[Row], separator: str | None, hints: Hints, notes: list[str
         line, header = rows[start.header]
         if separator == " " and header[0] == "#" and len(header) > width:
             header = header[1:]  # np.savetxt writes its header as a comment
-        if separator is not None:
+        if separator is not None and width > len(header):
             _require_fit(data, len(header), separator)
         if hints.header is None and any(map(is_number, header)):
             notes.append(f"Row {line} is read as a header. If it is data, pass --no-header.")
         width = max(width, extent(header))
     return Table(
         _padded(header, width),
-        [_padded(cells, width) for _, cells in data],
-        [line for line, _ in data],
+        body if lengths == {width} else [_padded(cells, width) for cells in body],
+        list(map(itemgetter(0), data)),
         has_header=start.header is not None,
         separator=separator,
         notes=notes,
     )
+
+
+def _widest(rows: list[list[str]], longest: int) -> int:
+    """The largest `extent`. Usually an early row has as many cells as the `longest`."""
+    if any(len(cells) == longest and cells[-1].strip() for cells in rows):
+        return longest
+    return max(map(extent, rows))
 
 
 def _require_fit(rows: list[Row], width: int, separator: str) -> None:

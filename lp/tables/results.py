@@ -7,13 +7,15 @@ label, and of the row's mark in the review column. A label that no longer fits w
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+
+import numpy as np
 
 from .cells import Table, fold
 from .columns import LABEL_NAMES
 from .numbers import value_of
-from .spellings import column_keys, is_numeral, label_key
+from .spellings import column_keys, equal_codes, is_numeral, label_key
 
 ADDED = ("predicted_label", "confidence")  # by `label`
 ADDED_BY_TRAINING = ("predicted_label", "new_topic")
@@ -62,10 +64,25 @@ def marks_by_checksum(classes: Iterable[str]) -> dict[int, str]:
     }
 
 
-def confidence_cell(confidence: float, label: str, mark: str = "", *, exact: bool = False) -> str:
-    """The confidence, rounded down to four decimals, and then the checksum."""
-    check = checksum(label, mark, exact=exact and "." in label)
-    return f"0.{min(int(confidence * 10_000), 9999):04}{check:04}"
+def confidence_cells(
+    confidence: np.ndarray,
+    codes: np.ndarray,
+    classes: list[str],
+    with_checksum: np.ndarray,
+    marks: Mapping[int, str],
+) -> list[str]:
+    """Four decimals. Rows `with_checksum` or a mark are rounded down, and the checksum follows."""
+    codes_alike = {name for name in equal_codes(classes) if "." in name}
+    names = [*classes, ""]  # the code -1 picks the blank
+    checks = np.array([checksum(name, exact=name in codes_alike) for name in names])[codes]
+    for row, mark in marks.items():
+        checks[row] = checksum(names[codes[row]], mark, exact=names[codes[row]] in codes_alike)
+    decimals = np.minimum((confidence * 10_000).astype(int), 9999) * 10_000 + checks
+    cells = list(map("0.{:08}".format, decimals.tolist()))
+    for row in np.flatnonzero(~with_checksum).tolist():
+        if row not in marks:
+            cells[row] = f"{confidence[row]:.4f}"
+    return cells
 
 
 def checksum_in(cell: str) -> int:

@@ -129,9 +129,10 @@ def _needs_quotes(rows: list[Row]) -> bool:
 def _paired_rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
     """Rows whose cells may be quoted. Two stray quotes must not join the rows between them."""
     rows = _rows(text, separator, first_line, quotes=True)
-    if '"' not in text:
-        yield from rows
-        return
+    return _checked_for_stray_quotes(rows, separator) if '"' in text else rows
+
+
+def _checked_for_stray_quotes(rows: Iterator[Row], separator: str) -> Iterator[Row]:
     for line, cells in rows:
         if _holds_several_rows(cells, separator):
             raise TableError(f"row {line} opens a quote that a later row closes: check its quotes")

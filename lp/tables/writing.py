@@ -2,10 +2,12 @@
 
 import csv
 import io
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import batched
 from typing import TYPE_CHECKING
 
 from .cells import Table, TableError
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d{1,20})?", re.ASCII)
 _MAY_BE_THOUSANDS = re.compile(r"-?(\d+|[1-9]\d{0,2}[.,]\d{3})")
 _UNFIT_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ROWS_AT_ONCE = 1000
+_ODD_MINUS = re.compile(r"-(?![0-9]+\.?[0-9]*[,\n])")  # one that starts no plain number
 _MAY_RUN = re.compile(r"\0\s*(?:[=+@]|-(?![0-9]+\.?[0-9]*\0))")  # among cells joined by NUL
 _LONGEST_CELL = 32_767
 _MOST_ROWS = 1_048_575  # below the header
@@ -37,15 +41,24 @@ def remove_apostrophes(table: Table) -> None:
             cells[:] = [cell[1:] if _as_text(cell[1:]) == cell else cell for cell in cells]
 
 
-def _as_texts(cells: Sequence[str]) -> Iterable[str]:
-    """One search passes most rows, far sooner than a look at each cell."""
-    return map(_as_text, cells) if _MAY_RUN.search("\0".join(["", *cells, ""])) else cells
-
-
 def to_csv(rows: Iterable[Sequence[str]]) -> bytes:
+    return "".join(map(_csv_lines, batched(rows, _ROWS_AT_ONCE, strict=False))).encode()
+
+
+def _csv_lines(rows: Sequence[Sequence[str]]) -> str:
+    """A look at the joined text passes most rows, far sooner than a look at each cell."""
+    joined = "\n".join(map(",".join, rows)) + "\n"
+    separators = joined.count(",") + joined.count("\n")
+    is_plain = separators == sum(map(len, rows)) and min(map(len, rows)) > 1
+    if is_plain and not any(mark in joined for mark in '"\r=+@') and not _ODD_MINUS.search(joined):
+        return joined
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_as_texts, rows))
-    return text.getvalue().encode()
+    return text.getvalue()
+
+
+def _as_texts(cells: Sequence[str]) -> Iterable[str]:
+    return map(_as_text, cells) if _MAY_RUN.search("\0".join(["", *cells, ""])) else cells
 
 
 def with_columns(table: Table, names: Sequence[str], *columns: Iterable[str]) -> Table:
@@ -56,7 +69,8 @@ def with_columns(table: Table, names: Sequence[str], *columns: Iterable[str]) ->
     while taken.intersection(added):
         number += 1
         added = [f"{name}_{number}" for name in names]
-    rows = [[*row, *more] for row, *more in zip(table.rows, *columns, strict=True)]
+    more = map(list, zip(*columns, strict=True))
+    rows = list(map(operator.add, table.rows, more, strict=True))
     return replace(table, header=table.header + added, rows=rows)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from lp import tables
 from lp.tables import Table, results
 from lp.tables.edits import DISPLACED, joined
-from lp.tables.spellings import equal_codes
 
 from .contents import cell_text
 from .session import Session
@@ -27,7 +26,7 @@ def as_frame(session: Session) -> pd.DataFrame:
     columns = (pd.array(values[codes]), confidence)
     # Only the header matters here: it decides whether the new names need a number.
     header = Table(list(frame.columns), [], [], has_header=True, separator=None)
-    titles = tables.with_columns(header, tables.ADDED).header[-2:]
+    titles = tables.with_columns(header, tables.ADDED, [], []).header[-2:]
     return frame.assign(**dict(zip(titles, columns, strict=True)))
 
 
@@ -77,11 +76,8 @@ def _with_results(session: Session, table: Table) -> Table:
     codes, confidences = _predictions(session)
     predicted = [names[code] for code in codes.tolist()]
     if session.outcome is not None:
-        exact = equal_codes(session.labelling.classes)
-        shown = list(map("{:.4f}".format, confidences.tolist()))
-        for row in np.flatnonzero(codes != session.labelling.given):
-            name = predicted[row]
-            shown[row] = results.confidence_cell(confidences[row], name, exact=name in exact)
+        is_predicted = codes != session.labelling.given
+        shown = results.confidence_cells(confidences, codes, names[:-1], is_predicted, {})
         table = tables.with_columns(table, tables.ADDED, predicted, shown)
     review = _review_cells(session, predicted)
     return tables.with_columns(table, [results.REVIEW], review) if any(review) else table

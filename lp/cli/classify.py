@@ -80,24 +80,23 @@ def _by_text_labeller(args: argparse.Namespace) -> Table:
 def _by_table_model(args: argparse.Namespace, file: Path) -> Table:
     import lp
     from lp import tables
-    from lp.tables.results import confidence_cell
-    from lp.tables.spellings import equal_codes
+    from lp.tables.results import confidence_cells
 
     model = lp.load(file)
     table, frame = _new_rows(args, model.columns_.read_as)
     outputs.refuse_losing_edits(args.output, table)
     classes = list(map(str, model.classes_))
     top = min(args.top or 0, len(classes))
-    exact = equal_codes(classes)
-    rows = []
-    for chances in model.predict_proba(frame):
-        order = (-chances).argsort(kind="stable")
-        best = classes[order[0]]
-        ranking = _ranking_cells((classes[code], chances[code]) for code in order[:top])
-        confidence = confidence_cell(chances[order[0]], best, exact=best in exact)
-        rows.append([best, confidence, *ranking])
+    chances = model.predict_proba(frame)
+    best = chances.argmax(axis=1)
+    shown = confidence_cells(chances.max(axis=1), best, classes, best >= 0, marks={})
+    rankings = (
+        _ranking_cells([(classes[code], row[code]) for code in (-row).argsort(kind="stable")[:top]])
+        for row in (chances if top else [])
+    )
     names = [*tables.ADDED, *_ranking_names(top)]
-    return tables.with_columns(table, names, *zip(*rows, strict=True))
+    predicted = map(classes.__getitem__, best.tolist())
+    return tables.with_columns(table, names, predicted, shown, *zip(*rankings, strict=True))
 
 
 def _new_rows(args: argparse.Namespace, kinds: pd.Series) -> tuple[Table, pd.DataFrame]:

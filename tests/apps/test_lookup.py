@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from lp.apps.lookup import Index, index, search
+from lp.apps.lookup import Index, index, scanning, search
 
 
 def grouped(size, dimensions, groups, noise, seed=0):
@@ -40,16 +40,38 @@ def assert_exact(found, X, query, n):
     st.sampled_from([0, 1e-4, 0.1, 3]),
     st.sampled_from([1, 7, 2000]),
     st.sampled_from([search._LOOKS, (0.3,)]),
+    st.sampled_from([0, 20_000, 10**9]),
 )
-def test_the_answer_is_brute_forces(dimensions, groups, noise, n, looks):
+def test_the_answer_is_brute_forces(dimensions, groups, noise, n, looks, memory):
     X, queries = np.split(grouped(1504, dimensions, groups, noise, n), [1500])
-    with pytest.MonkeyPatch.context() as patch, Index(":memory:") as stored:
+    with pytest.MonkeyPatch.context() as patch, Index(":memory:", memory=memory) as stored:
+        patch.setattr(scanning, "_SCORES", 1100)
         patch.setattr(index, "_LEAST_INDEXED", 50)
         patch.setattr(search, "_LOOKS", looks)
         for part in np.split(X, [1, 60, 900, 1400]):
             stored.add(part)
-        for query in [*queries, X[3], -X[3]]:
-            assert_exact(stored.search(query, n), X, query, n)
+            assert_exact(stored.search(queries[0], n), X[: len(stored)], queries[0], n)
+        queries = [*queries, X[3], -X[3]]
+        for query, *together in zip(queries, *stored.search_many(queries, n), strict=True):
+            alone = stored.search(query, n)
+            assert_exact(alone, X, query, n)
+            assert_array_equal(alone, together)
+
+
+def test_a_large_batch_an_empty_one_and_bad_ones():
+    X, queries = np.split(grouped(1700, 12, 30, 0.5), [1000])
+    with Index(":memory:") as stored:
+        assert stored.search_many(queries)[0].shape == (700, 0)
+        stored.add(X)
+        ids, _ = stored.search_many(queries, 4)
+        assert_array_equal(ids, cdist(queries, X, "cosine").argsort(axis=1)[:, :4])
+        assert stored.search_many(queries[:0], 4)[1].shape == (0, 4)
+        with pytest.raises(ValueError, match="search_many"):
+            stored.search(queries)
+        with pytest.raises(ValueError, match="vector 1 has no direction"):
+            stored.search_many([X[0], 0 * X[0]])
+    with pytest.raises(ValueError, match="number of bytes"):
+        Index(":memory:", memory=-1)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from lp.runtime.options import positive_integer
 
 from .database import Database
 from .pivots import AXES, BANDS, MOST_CENTRES, Pivots, band
+from .scanning import Scanner
 from .search import Layout, Search
 
 _LEAST_INDEXED = 2000  # fewer vectors are always scanned
@@ -46,14 +47,19 @@ def _checked(vectors: ArrayLike, dimensions: int, dtype: DTypeLike) -> np.ndarra
 class Index:
     """Vectors in a SQLite file, which is made if it is missing. Their ids count from 0.
 
-    After a search, `rows_read` is how many stored vectors it read.
+    A search that has to scan keeps the vectors in memory for the next, up to `memory` bytes.
+    After a search, `rows_read` is how many stored vectors it read, from the file or from memory.
     """
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, *, memory: int = 1_000_000_000) -> None:
+        if not 0 <= memory < math.inf:
+            raise ValueError(f"memory must be a number of bytes, not {memory!r}")
         self.path = path
+        self.memory = int(memory)
         self.rows_read = 0
         self._database = Database(path)
         self._layouts: dict[tuple[sqlite3.Connection, int], Layout | None] = {}
+        self._scanners: dict[sqlite3.Connection, Scanner] = {}
 
     def __len__(self) -> int:
         return self._database.read(self._size)
@@ -76,12 +82,20 @@ class Index:
 
     def search(self, vector: ArrayLike, n: int = 10) -> tuple[np.ndarray, np.ndarray]:
         """The ids and cosines of the `n` most similar, best first, and of equals the older."""
-        search = self._database.read(lambda: self._search(vector, n))
-        self.rows_read = search.rows_read
-        return search.ids, np.clip(search.cosines, -1, 1)
+        if np.ndim(vector) == 2 and len(np.asarray(vector)) != 1:
+            raise ValueError("search takes one vector: give rows of them to search_many")
+        ids, cosines = self.search_many(vector, n)
+        return ids[0], cosines[0]
+
+    def search_many(self, vectors: ArrayLike, n: int = 10) -> tuple[np.ndarray, np.ndarray]:
+        """`search` for each row, by matrix products. The ids and cosines are (rows, n)."""
+        count = positive_integer("n", n)
+        ids, cosines = self._database.read(lambda: self._search(vectors, count))
+        return ids, np.clip(cosines, -1, 1)
 
     def close(self) -> None:
         self._database.close()
+        self._scanners = {}
 
     def __enter__(self) -> Self:
         return self
@@ -103,16 +117,32 @@ class Index:
         """The index's size when its pivots were chosen, or 0 if it has none."""
         return self._database.number("SELECT chosen_at FROM pivots")
 
-    def _search(self, vector: ArrayLike, n: int) -> Search:
+    def _search(self, vectors: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
         self._db.execute("PRAGMA cache_size = -512")  # a scan's pages then stay in the L2 cache
-        query = _checked(vector, self._dimensions(), float)
-        if len(query) != 1:
-            raise ValueError(f"search takes one vector, not {len(query)}")
-        search = Search(self._db, query[0], positive_integer("n", n))
-        layout = self._layout()
-        if layout is None or not search.prune(layout):
-            search.scan()
-        return search
+        queries = _checked(vectors, self._dimensions(), float)
+        size = self._size()
+        count = min(count, size)
+        self.rows_read = 0
+        if not (count and len(queries)):
+            return np.empty((len(queries), count), np.int64), np.empty((len(queries), count))
+
+        scanner = self._scanner()
+        layout = self._layout() if len(queries) == 1 else None
+        # Where pruning mostly fails, trying it would cost as much as the scan in memory.
+        if layout and not (layout.lead < 0 and scanner.holds(size)):
+            search = Search(self._db, queries[0], count)
+            pruned = search.prune(layout)
+            layout.lead += 1 if pruned else -1
+            self.rows_read = len(search.seen)
+            if pruned:
+                return search.ranking.ids, search.ranking.cosines
+        self.rows_read += size
+        return scanner.scan(queries, count, size)
+
+    def _scanner(self) -> Scanner:
+        if self._db not in self._scanners:  # a file that was opened again may hold anything
+            self._scanners = {self._db: Scanner(self._db, self._dimensions(), self.memory)}
+        return self._scanners[self._db]
 
     def _vectors(self, where: str, *values: int) -> np.ndarray:
         rows = self._db.execute(f"SELECT vector FROM vectors WHERE {where}", values)

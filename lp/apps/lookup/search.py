@@ -1,17 +1,16 @@
-"""One query: look near it, widen the range until the answer is proven, or else scan."""
+"""One query: look near it, widen the range until the answer is proven, or else give up."""
 
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
-from operator import itemgetter
 
 import numpy as np
 
-from .pivots import CODE, Pivots, angle, band, unit
+from .pivots import CODE, Pivots, angle, band
+from .ranking import Ranking
+from .scanning import fetched
 
 _MARGIN = 1e-6  # radians, for rounding
-_CHUNK = 100_000  # numbers, which stay in the cache
 _LOOKS = 0.005, 0.02, 0.05  # shares of the index that are tried before a scan
 _TRIED = 48  # vectors that are read in a look, beyond the number asked for
 _FETCH_COST = 5  # of reading one vector by its id, in rows of a scan
@@ -22,6 +21,7 @@ _RANGE = "SELECT group_concat(code, '') FROM places WHERE cell = ? AND angle BET
 class Layout:
     pivots: Pivots
     below: np.ndarray  # (cells, bands + 1): how many of a cell's rows lie in lower bands
+    lead: int = 0  # the searches that it has pruned, less those that it could not
 
     def rows_between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """For each cell, how many rows lie in the bands of its angles from `low` to `high`."""
@@ -30,64 +30,26 @@ class Layout:
 
 
 class Search:
-    """The best `count` so far, and how many vectors were read to find them."""
+    """The best `count` so far, and the vectors that were read to find them."""
 
     def __init__(self, db: sqlite3.Connection, query: np.ndarray, count: int) -> None:
         self.db = db
-        self.query = unit(query)
+        self.ranking = Ranking(query[None], count)
+        self.query = self.ranking.queries[0]
         self.count = count
-        self.ids = np.empty(0, np.int64)
-        self.cosines = np.empty(0)
-        self.rows_read = 0
-        self.seen = self.ids  # those that were read by id
-
-    def _offer(self, cursor: sqlite3.Cursor, ids: np.ndarray | None = None) -> None:
-        """Compare the cursor's vectors with the best so far. Their ids are `ids`, or 0, 1, 2...
-
-        All are scored in float32. Those that rounding could have misplaced are scored again.
-        """
-        rough_query = self.query.astype(np.float32)
-        dimensions = len(self.query)
-        rounding = 2e-7 * (dimensions + 4)
-        rows_per_chunk = 1 + _CHUNK // (dimensions + 32)
-        blobs = map(itemgetter(0), cursor)
-        done = 0
-        while chunk := b"".join(islice(blobs, rows_per_chunk)):
-            X = np.frombuffer(chunk, "<f4").reshape(-1, dimensions)
-            scores = X @ rough_query / np.sqrt(np.vecdot(X, X))
-            near = np.flatnonzero(scores >= self._worst() - rounding)
-            if len(near) > self.count:
-                near = near[scores[near] >= np.sort(scores)[-self.count] - 2 * rounding]
-            if len(near):
-                self._keep_best(done + near if ids is None else ids[done + near], X[near])
-            done += len(X)
-        self.rows_read += done
-
-    def _keep_best(self, ids: np.ndarray, vectors: np.ndarray) -> None:
-        ids = np.concatenate([self.ids, ids])
-        cosines = np.concatenate([self.cosines, (unit(vectors) * self.query).sum(axis=1)])
-        best = np.lexsort((ids, -cosines))[: self.count]
-        self.ids = ids[best]
-        self.cosines = cosines[best]
-
-    def _worst(self) -> float:
-        return float(self.cosines[-1]) if len(self.ids) == self.count else -2.0
+        self.seen = np.empty(0, np.int64)  # the ids that were read
 
     def _read(self, ids: np.ndarray) -> None:
         ids = np.setdiff1d(ids, self.seen)
         self.seen = np.concatenate([self.seen, ids])
         listed = ",".join(map(str, ids.tolist()))
         query = f"SELECT vector FROM vectors WHERE id IN ({listed}) ORDER BY id"
-        self._offer(self.db.execute(query), ids)
+        for block in fetched(self.db.execute(query), ids, len(self.query)):
+            self.ranking.offer(block)
 
     def _codes(self, ranges: Iterable[tuple[int, float, float]]) -> np.ndarray:
         texts = [self.db.execute(_RANGE, span).fetchone()[0] or "" for span in ranges]
         return np.frombuffer(bytes.fromhex("".join(texts)), CODE)
-
-    def scan(self) -> None:
-        self.ids = self.ids[:0]
-        self.cosines = self.cosines[:0]
-        self._offer(self.db.execute("SELECT vector FROM vectors ORDER BY id"))
 
     def prune(self, layout: Layout) -> bool:
         """Search by the pivots. Returns False if a scan would be cheaper, and is still needed."""
@@ -109,7 +71,7 @@ class Search:
             done = end
 
             # A better vector must lie within `radius` of the query, and so in these ranges.
-            radius = float(angle(self._worst())) + _MARGIN
+            radius = float(angle(self.ranking.cosines[0, -1])) + _MARGIN
             low = angles - radius
             high = angles + radius
             sizes = layout.rows_between(low, high)

@@ -23,7 +23,7 @@ INSTALL := @"$(if $(ACTIVE),$(PREFIX)/$(PROGRAM),$(or $(PYTHON),$(ANY_PYTHON)))"
 export NUMBA_CACHE_DIR ?= $(CURDIR)/build/numba
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: report redraw html lab test lint bench apps peers tables trust record gpu test-gpu test-gensim
+.PHONY: report redraw html lab test lint bench apps peers tables trust record gpu test-gpu test-gensim test-encoders
 
 report:
 	$(INSTALL) report
@@ -57,7 +57,8 @@ bench:
 	@$(RUN) notebooks.benchmarks $(ONLY)
 
 apps:
-	$(INSTALL) apps $(if $(filter word2vec,$(or $(ONLY),word2vec)),gensim)
+	$(INSTALL) apps $(if $(filter word2vec,$(or $(ONLY),word2vec)),gensim) \
+		$(filter encoders,$(or $(ONLY),encoders))
 	@$(RUN) notebooks.apps $(if $(filter-out 0,$(QUICK)),--quick) $(ONLY)
 
 peers tables trust:
@@ -71,6 +72,10 @@ record:
 test-gensim:
 	$(INSTALL) test gensim
 	$(RUN) pytest -m gensim tests/apps/test_word2vec.py $(TEST_OPTIONS)
+
+test-encoders:
+	$(INSTALL) test encoders
+	$(RUN) pytest tests/sentences $(TEST_OPTIONS)
 
 # In Triton's interpreter where there is no GPU.
 test-gpu:

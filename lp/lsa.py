@@ -58,7 +58,8 @@ class BagOfWords:
         # Words are ranked by their number of texts, so that one huge text cannot fill the list.
         kept = np.sort(np.argsort(-spread, kind="stable")[:MOST_WORDS])
         kept = kept[spread[kept] >= least]
-        vars(self).pop("_counter", None)
+        for outdated in ("_places", "_counter"):
+            vars(self).pop(outdated, None)
         self.words_ = counter.get_feature_names_out()[kept].tolist()
         self.idf_ = (1 + np.log((1 + len(texts)) / (1 + spread[kept]))).astype(np.float32)
         return self._weighted(counts[:, kept])
@@ -66,10 +67,17 @@ class BagOfWords:
     def transform(self, texts: Iterable[str]) -> sp.csr_matrix:
         return self._weighted(self._counter.transform(checked_texts(texts)))
 
+    def known(self, word: str) -> bool:
+        return word in self._places
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {word: place for place, word in enumerate(self.words_)}
+
     @cached_property
     def _counter(self) -> CountVectorizer:
         """It is kept, because indexing the words takes far longer than counting one text."""
-        return CountVectorizer(analyzer=words, dtype=np.float32, vocabulary=self.words_)
+        return CountVectorizer(analyzer=words, dtype=np.float32, vocabulary=self._places)
 
     def _weighted(self, counts: sp.csr_matrix) -> sp.csr_matrix:
         counts.data = (1 + np.log(counts.data)) * self.idf_[counts.indices]

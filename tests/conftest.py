@@ -33,10 +33,10 @@ def shape_set(request):
 @pytest.fixture(scope="session")
 def best_encoder():
     """The sentence encoder, or LSA on a Python that cannot run it."""
-    from lp.apps.intents import encoders
+    from lp import sentences
 
     return (
-        "lsa" if sys.version_info >= (3, 15) and not find_spec("onnxruntime") else encoders.DEFAULT
+        "lsa" if sys.version_info >= (3, 15) and not find_spec("onnxruntime") else sentences.DEFAULT
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import inputs, models, options, outputs
+from .intents import add_refusal_rate
 from .messages import flag
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 NONE = "none of these"
 _TOP_FOR_TEXTS = 3
+_FOR_TEXTS = ("encoder", "text_column", "refusal_rate")
 _DURATION = re.compile(r"\s*-?\d+ days?\b")  # as pandas writes one
 
 
@@ -48,12 +50,13 @@ def register(commands: options.Commands) -> None:
     options.add_column(parser, "--text-column", "the texts, for a text labeller")
     options.add_decimal(parser)
     add("--encoder", metavar="NAME", help="where a text labeller's encoder is, if it has moved")
+    add_refusal_rate(parser, "the text labeller's own")
 
 
 def _classify(args: argparse.Namespace) -> None:
     outputs.check_targets(args.file, args.output, workbook=True)
     file = models.table_model(args.model)
-    for name in options.given(args, ["encoder", "text_column"] if file else ["decimal"]):
+    for name in options.given(args, _FOR_TEXTS if file else ["decimal"]):
         raise ValueError(f"{flag(name)} does not apply to the kind of model in {args.model}")
     table = _by_table_model(args, file) if file else _by_text_labeller(args)
     with outputs.writing(args.output) as write:
@@ -64,14 +67,14 @@ def _by_text_labeller(args: argparse.Namespace) -> Table:
     from lp import tables
     from lp.apps.intents import Labeller
 
-    model = Labeller.load(args.model, args.encoder)
+    model = Labeller.load(models.text_folder(args.model), args.encoder)
     texts = inputs.read_texts(args)
     outputs.refuse_losing_edits(args.output, texts.table)
     top = min(args.top or _TOP_FOR_TEXTS, len(model.classes_))
     rows = (
         [NONE if answer.label is None else str(answer.label), answer.topic or ""]
         + _ranking_cells(answer.ranking)
-        for answer in model.classify(texts.cells(), top)
+        for answer in model.classify(texts.cells(), top, args.refusal_rate)
     )
     names = [*tables.ADDED_BY_TRAINING, *_ranking_names(top)]
     return tables.with_columns(texts.table, names, *zip(*rows, strict=True))

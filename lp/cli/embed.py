@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from . import inputs, options, outputs
+from .intents import add_encoder
 from .messages import flag, say
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ def register(commands: options.Commands) -> None:
     options.add_output(parser)
     options.add_column(parser, "--text-column", "the texts")
     add = parser.add_argument
-    add("--method", choices=("lsa", "word2vec"), default="lsa", help="default: lsa")
+    add("--method", choices=("lsa", "word2vec"), help="default: lsa")
+    add_encoder(parser, "lsa")
     add("--dimensions", type=options.positive, metavar="D", help="default: 50, or 100 for word2vec")
     options.add_running(parser)
 
@@ -50,7 +52,7 @@ def register(commands: options.Commands) -> None:
 
 def _embed(args: argparse.Namespace) -> None:
     outputs.check_targets(args.file, args.output, args.save_words)
-    batches = _by_lsa(args) if args.method == "lsa" else _by_word2vec(args)
+    batches = _batches(args)
     texts = last_line = zeros = first_zero = 0
     with outputs.writing(args.output) as write:
         for lines, vectors in batches:
@@ -78,12 +80,30 @@ def _write_vectors(vectors: np.ndarray, write: outputs.Write) -> None:
         write(text.getvalue())
 
 
+def _batches(args: argparse.Namespace) -> Iterator[_Batch]:
+    if args.method and args.encoder not in (None, args.method):
+        raise ValueError("give --method or --encoder, not both")
+    if args.method == "word2vec":
+        return _by_word2vec(args)
+    for name in options.given(args, (*_TRAINING, "save_words")):
+        raise ValueError(f"{flag(name)} needs --method word2vec")
+    return _by_lsa(args) if args.encoder in (None, "lsa") else _by_sentence_encoder(args)
+
+
+def _by_sentence_encoder(args: argparse.Namespace) -> Iterator[_Batch]:
+    from lp import sentences
+    from lp.runtime.options import threads_for
+
+    if args.dimensions:
+        raise ValueError("--dimensions does not apply to a sentence encoder")
+    texts = inputs.read_texts(args)
+    vectors = sentences.load(args.encoder).transform(texts.cells(), threads_for(args.n_jobs))
+    yield _Batch(texts.table.lines, vectors)
+
+
 def _by_lsa(args: argparse.Namespace) -> Iterator[_Batch]:
     from lp.apps.text import lsa
 
-    misplaced = list(options.given(args, (*_TRAINING, "save_words")))
-    if misplaced:
-        raise ValueError(f"{flag(misplaced[0])} needs --method word2vec")
     texts = inputs.read_texts(args)
     vectors = lsa(texts.cells(), args.dimensions or 50, args.random_state)
     yield _Batch(texts.table.lines, vectors)

@@ -8,16 +8,27 @@ from .messages import say
 
 if TYPE_CHECKING:
     from lp.apps.intents import Labeller
-    from lp.tables import Labels, Table
+    from lp.tables import Table
 
 _SHOWN_TOPICS = 20
 
 
-def add_encoder(parser: options.Options) -> None:
+def add_encoder(parser: options.Options, default: str = "MiniLM") -> None:
     parser.add_argument(
         "--encoder",
         metavar="NAME",
-        help="a name on the model hub, a folder, or lsa for no download (default: MiniLM)",
+        help="for texts: a sentence encoder's folder or name on the model hub, or lsa for no "
+        f"download (default: {default})",
+    )
+
+
+def add_refusal_rate(parser: options.Options, default: str) -> None:
+    parser.add_argument(
+        "--refusal-rate",
+        type=float,
+        metavar="SHARE",
+        help="the most in-scope texts that may get 'none of these', from 0 to 0.5. A higher share "
+        f"catches more that are out of scope (default: {default})",
     )
 
 
@@ -32,17 +43,17 @@ def register(commands: options.Commands) -> None:
     options.add_input(train, "a table of texts and labels, most of them blank")
     options.add_labels(train)
     add_encoder(train)
+    add_refusal_rate(train, "0.05")
     options.add_running(train)
     options.add_output(train, "CSV or xlsx")
     train.add_argument("-m", "--model", required=True, metavar="FOLDER", help="or an fsspec URL")
     options.add_column(train, "--text-column", "the texts")
 
 
-def fit(args: argparse.Namespace, texts: list[str], labels: Labels, encoder: str) -> Labeller:
+def labeller(args: argparse.Namespace, encoder: str) -> Labeller:
     from lp.apps.intents import Labeller
 
-    model = Labeller(encoder, unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
-    return model.fit(texts, labels.names())
+    return Labeller(encoder, unlabeled=None, random_state=args.random_state, n_jobs=args.n_jobs)
 
 
 def save(model: Labeller, place: str) -> None:
@@ -52,23 +63,27 @@ def save(model: Labeller, place: str) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from lp.apps.intents import encoders
+    from lp import sentences
 
     outputs.check_targets(args.file, args.output, workbook=True)
     models.check_folder(args.model, models.TEXTS)
     texts = inputs.read_text_table(args)
     labels = inputs.read_labels(args, texts.table, texts.column)
     outputs.refuse_losing_edits(args.output, texts.table, labels.column, args.unlabeled)
-    model = fit(args, texts.cells(), labels, args.encoder or encoders.DEFAULT)
+    model = labeller(args, args.encoder or sentences.DEFAULT)
+    model.set_params(**options.given(args, ["refusal_rate"]))
+    model.fit(texts.cells(), labels.names())
     save(model, args.model)
     if args.output:
         with outputs.writing(args.output) as write:
             write(outputs.table_bytes(_labelled_table(texts.table, model), args.output))
 
+    if (labels.codes < 0).any():
+        say(str(model.accuracy_))
     for topic in model.topics_[:_SHOWN_TOPICS]:
-        say(f"New topic, {topic.size:,} rows: {topic.name}")
+        say(f"New topic, {topic.size:,} rows: {topic.name} ({topic.confidence:.0%} likely)")
     if len(model.topics_) > _SHOWN_TOPICS:
-        say(f"And {len(model.topics_) - _SHOWN_TOPICS:,} smaller topics; -o gives each row's.")
+        say(f"And {len(model.topics_) - _SHOWN_TOPICS:,} less likely topics; -o gives each row's.")
 
 
 def _labelled_table(table: Table, model: Labeller) -> Table:
@@ -76,4 +91,10 @@ def _labelled_table(table: Table, model: Labeller) -> Table:
 
     predicted = [label or "" for label in model.transduction_]
     topics = [model.topics_[number].name if number >= 0 else "" for number in model.topic_numbers_]
-    return tables.with_columns(table, tables.ADDED_BY_TRAINING, predicted, topics)
+    rounded = model.confidence_ * 10_000 // 1 / 10_000  # down, so that only a given label has 1
+    confidences = [
+        f"{confidence:.4f}" if label else ""
+        for label, confidence in zip(predicted, rounded, strict=True)
+    ]
+    names = [*tables.ADDED_BY_TRAINING, "confidence"]
+    return tables.with_columns(table, names, predicted, topics, confidences)

@@ -47,10 +47,11 @@ def _serve(args: argparse.Namespace) -> None:
 
     import uvicorn
 
+    from lp import sentences
     from lp.apps.intents import encoders
     from lp.apps.service import api, store
 
-    encoder = args.encoder or encoders.DEFAULT
+    encoder = args.encoder or sentences.DEFAULT
     encoders.Encoder.new(encoder)  # fail now if it is missing, and not at the first request
     app = api.create(store.Store(args.store), encoder, token)
     is_ipv6 = ":" in args.host

@@ -23,7 +23,7 @@ def label(args: argparse.Namespace, task: Task, column: int) -> Answer:
     answer = Answer(rows, model.transduction_, model.confidence_, lambda: points)
     review(task, model, answer, args.review)
     if args.model:
-        labeller = intents.fit(args, task.table.column(column), task.labels, "lsa")
+        labeller = intents.labeller(args, "lsa").fit(task.table.column(column), task.labels.names())
         answer.save = partial(intents.save, labeller, args.model)
     return answer
 

@@ -20,8 +20,9 @@ QUICK: dict[str, dict[str, object]] = {
     "word2vec": {"reviews": 1000, "epochs": 1, "seeds": 2, "sizes": [100, 1000], "entries": 10_000},
     "slim": {"items": 300, "rounds": 1, "large": [2000, 2000, 30_000]},
     "fbeta": {"draws": 2},
-    "lookup": {"size": 3000, "queries": 1},
-    "intents": {"sets": ["Banking77"], "shots": [5], "draws": 1},
+    "lookup": {"size": 3000, "queries": 1, "sets": [], "batch": 20},
+    "intents": {"sets": ["Banking77"], "shots": [5], "draws": 1, "inboxes": [[3, 2, 2]]},
+    "encoders": {"classes": 3, "size": 10, "draws": 1},
     "service": {"every": 10, "asked": 20},
 }
 """Each app's notebook, and its parameters under `make apps QUICK=1`."""

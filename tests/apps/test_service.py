@@ -3,11 +3,29 @@
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from utterances import LABELS, NEW, TEXTS
 
 from notebooks.support.service import serving
 
 TRAINING = {"examples": [{"text": t, "label": c} for t, c in zip(TEXTS, LABELS, strict=True)]}
+
+
+def check_every_response(client):
+    """From now on, a response fails the test unless the OpenAPI description allows it."""
+    schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+
+    def check(response):
+        request = response.request
+        if operation := schema.find_operation_by_path(request.method, request.url.path):
+            request.read()
+            response.read()
+            assert str(response.status_code) in operation.definition.raw["responses"]
+            operation.validate_response(response)
+
+    client.event_hooks["response"] = [check]
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +36,7 @@ def store(tmp_path_factory):
 @pytest.fixture(scope="module")
 def client(store, best_encoder):
     with serving("--store", store, "--encoder", best_encoder) as running:
+        check_every_response(running)
         assert running.get("/models").json() == []
         trained = running.put("/models/help", json=TRAINING).json()
         assert trained["labels"] == ["=fee", "card", "login"] and len(trained["new_topics"]) == 1
@@ -49,6 +68,7 @@ def test_classifying_goes_on_during_training_and_then_the_model_is_deleted(clien
 
 def test_models_survive_a_restart_behind_a_token(client, store):
     with serving("--store", store, "--encoder", "lsa", token="a long enough secret") as other:
+        check_every_response(other)
         for header in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": b"Bearer \xe9"}):
             assert other.delete("/models/help", headers=header).status_code == 401
         assert "HTTPBearer" in other.get("/openapi.json").text
@@ -124,3 +144,46 @@ def test_markers_and_equal_numbers(client):
         assert train("a", "b", marker, unlabeled=[marker])["labels"] == ["a", "b"]
     assert train("-1", "1", None, unlabeled=[])["labels"] == ["-1", "1"]
     assert client.delete("/models/marks").status_code == 204
+
+
+def test_the_examples_work_as_the_page_sends_them(client, browser):
+    page = browser.new_page()
+    page.goto(str(client.base_url))
+    page.get_by_text("Analyse Utterance").wait_for()
+    statuses = []
+    for route in page.locator(".opblock").all():
+        route.locator(".opblock-summary-control").click()
+        route.get_by_role("button", name="Try it out").click()
+        with page.expect_response(lambda response: "/assets/" not in response.url) as sent:
+            route.get_by_role("button", name="Execute").click()
+        statuses.append(sent.value.status)
+    assert sorted(statuses) == [200] * 5 + [204]
+
+
+def test_generated_requests_get_the_responses_that_are_described(client):
+    schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+
+    @settings(max_examples=60, suppress_health_check=list(HealthCheck))
+    @given(
+        st.one_of(
+            [schema.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+        )
+    )
+    def send(case):
+        name = "help" if case.method == "POST" else "generated"
+        body = {"json": case.body} if isinstance(case.body, dict | list) else {}
+        response = client.request(case.method, case.path.format(name=name), **body)
+        assert response.status_code < 500
+
+    send()
+    client.delete("/models/generated")
+
+
+def test_the_refusal_rate(client):
+    trained = client.put("/models/bold", json=TRAINING | {"refusal_rate": 0})
+    assert trained.json()["refusal_rate"] == 0
+    for rate, label in (None, "card"), (0.5, None):
+        body = {"texts": ["my card came from the moons of Jupiter"], "refusal_rate": rate}
+        assert client.post("/models/bold/classify", json=body).json()[0]["label"] == label
+    assert client.put("/models/bold", json=TRAINING | {"refusal_rate": 5}).status_code == 422
+    assert client.delete("/models/bold").status_code == 204

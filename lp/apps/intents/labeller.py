@@ -6,19 +6,26 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lp import sentences
 from lp.apps.text import checked_texts, top_words
 from lp.model.labels import Labels, Unlabeled, accuracy, encode, read_labels
 from lp.model.names import check_same_order
 from lp.runtime.compiler import announce_compiling
 from lp.runtime.options import positive_integer, threads_for
 
-from . import encoders, storage
+from . import storage
+from .encoders import Encoder
 from .folders import Place
-from .learning import Classifier, Scores, learn, require_room
+from .learning import Classifier, Scores, learn
+from .pool import Pool, require_room
+from .review import Lesson, Reviewing
+from .scope import DEFAULT_RATE, UNRELATED, Scope, checked_rate
+from .topics import find_topics
 
 _AT_ONCE = 8192  # texts, which bounds the memory of classifying
 
@@ -29,6 +36,7 @@ class Topic:
 
     name: str
     size: int
+    confidence: float  # the probability that it is a class of its own
 
 
 @dataclass
@@ -39,53 +47,89 @@ class Answer:
     topic: str | None  # the new topic that it belongs to
 
 
-class Labeller(ClassifierMixin, BaseEstimator):
+class Labeller(Reviewing, ClassifierMixin, BaseEstimator):
     """Learns from a few labelled utterances among many.
 
     encoder: a name on the model hub, a folder, or "lsa", which needs no download.
+    refusal_rate: at most about this share of in-scope texts get "none of these" from `classify`.
+        A higher one catches more that are out of scope, and 0 refuses no text.
     unlabeled: what means no label, as in `LabelPropagation`.
     """
 
     def __init__(
         self,
-        encoder: str | Path = encoders.DEFAULT,
+        encoder: str | Path = sentences.DEFAULT,
         *,
+        refusal_rate: float = DEFAULT_RATE,
         unlabeled: Unlabeled = "auto",
         random_state: int = 0,
         n_jobs: int | None = -1,
     ) -> None:
         self.encoder = encoder
+        self.refusal_rate = refusal_rate
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, texts: Iterable[str], labels: ArrayLike) -> Self:
-        """Sets `classes_`, `transduction_` (each text's label), `topics_`, and `topic_numbers_`
-        (each text's place in `topics_`, or -1)."""
+    def fit(self, texts: Iterable[str], labels: ArrayLike, suggested: ArrayLike = ()) -> Self:
+        """Sets `classes_`, `topics_`, and for each text `transduction_` (its label) and
+        `topic_numbers_` (its place in `topics_`, or -1).
+
+        `suggested` are the numbers of the rows that were not labelled at random.
+        """
+        checked_rate(self.refusal_rate)
         texts, given = self._paired(texts, labels)
         threads = threads_for(self.n_jobs)
         classes, Y = encode(given)
         codes = np.where(given.known, Y.argmax(axis=1), -1)
         require_room(len(texts))
         with announce_compiling():
-            encoder = encoders.Encoder.new(str(self.encoder))
+            encoder = Encoder.new(self.encoder)
             X = encoder.fit_transform(texts, threads)
             # Copies of one text would be each other's only neighbours, so just the first is used.
             firsts = _first_copies(texts, codes)
-            used = (firsts == np.arange(len(texts))) & X.any(axis=1)
+            used = np.flatnonzero((firsts == np.arange(len(texts))) & X.any(axis=1))
             _require_examples(classes, codes[used])
-            learnt = learn(X[used], codes[used], threads, self.random_state)
-        codes[used] = learnt.codes
-        topics = np.full(len(texts), -1)
-        topics[used] = learnt.topics
+            names = encoder.of_names(classes, threads)
+            pool = Pool(X[used], threads, self.random_state)
+            classifier, found = learn(pool, codes[used], names)
+            topics = find_topics(pool, codes[used])
+        unrelated = _scores(encoder, classifier, UNRELATED, threads).cosines
+        own = pool.cosines_if_new * encoder.coverage(texts)[used]
+        places = np.full(len(texts), -1)
+        places[used] = np.arange(len(used))
+        places = places[firsts]  # of each text in the pool, or -1
 
         self._encoder = encoder
-        self._classifier = learnt.classifier
+        self._classifier = classifier
+        self._scope = Scope.learn(own, unrelated)
+        self._owners = topics.owners(pool)
+        chosen = self._chosen_rows(texts, suggested)
+        self._lesson = Lesson(
+            pool.X, codes[used], names, classifier, used, chosen, threads, self.random_state
+        )
         self.classes_ = classes
-        self.transduction_ = self._labels(codes[firsts])
-        self.topic_numbers_ = topics[firsts]
-        self.topics_ = _named_topics(texts, self.topic_numbers_)
+        self.transduction_ = self._labels(np.where(places >= 0, found[places], codes))
+        self.topic_numbers_ = np.where(places >= 0, topics.numbers[places], -1)
+        self.topics_ = _named_topics(texts, self.topic_numbers_, topics.chances)
+        self._texts = texts
+        self._places = places
+        self._found = found
         return self
+
+    @property
+    def confidence_(self) -> np.ndarray:
+        """The calibrated probability of each text's label: 1 if it was given, and 0 for a blank."""
+        chances = self._fitted_lesson().evidence.distributions
+        own = chances[np.arange(len(chances)), self._found]
+        return np.where(self._places >= 0, own[self._places], pd.notna(self.transduction_))
+
+    def _chosen_rows(self, texts: list[str], suggested: ArrayLike) -> np.ndarray:
+        """A mask. Suggestions are remembered if the same texts are fitted again."""
+        chosen = np.isin(np.arange(len(texts)), suggested)
+        if self._lesson and self._texts == texts:
+            chosen |= self._lesson.suggested
+        return chosen
 
     def _paired(
         self, texts: Iterable[str], labels: ArrayLike, classes: np.ndarray | None = None
@@ -110,7 +154,7 @@ class Labeller(ClassifierMixin, BaseEstimator):
         texts = checked_texts(texts)
         for first in range(0, len(texts) or 1, _AT_ONCE):
             some = texts[first : first + _AT_ONCE]
-            yield self._classifier(self._encoder.transform(some, threads_for(self.n_jobs)))
+            yield _scores(self._encoder, self._classifier, some, threads_for(self.n_jobs))
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         return np.vstack([scores.probabilities for scores in self._scored(texts)])
@@ -123,23 +167,31 @@ class Labeller(ClassifierMixin, BaseEstimator):
         ]
         return self._labels(np.concatenate(codes))
 
-    def classify(self, texts: Iterable[str], n: int = 3) -> list[Answer]:
-        """Each text's best `n` labels, and whether it is none of them."""
+    def classify(
+        self, texts: Iterable[str], n: int = 3, refusal_rate: float | None = None
+    ) -> list[Answer]:
+        """Each text's best `n` labels, and whether it is none of them.
+
+        `refusal_rate` overrules the model's own.
+        """
         n = positive_integer("n", n)
+        rate = checked_rate(self.refusal_rate if refusal_rate is None else refusal_rate)
         answers = []
         for scores in self._scored(texts):
-            for chances, owner, cosine in zip(*scores, strict=True):
-                answers.append(self._answer(chances, owner, cosine, n))
+            for chances, nearest, cosine in zip(*scores, strict=True):
+                answers.append(self._answer(chances, self._owners[nearest], cosine, n, rate))
         return answers
 
-    def _answer(self, chances: np.ndarray, owner: int, cosine: float, n: int) -> Answer:
+    def _answer(
+        self, chances: np.ndarray, owner: int, cosine: float, n: int, rate: float
+    ) -> Answer:
         best = np.argsort(-chances, kind="stable")[:n]
         ranking = list(zip(self.classes_[best].tolist(), chances[best].tolist(), strict=True))
-        near = cosine >= self._classifier.least_cosine and cosine > 0
-        # An owner is a class's code, or -1 - n for topic n.
+        near = cosine >= self._scope.least_cosine(rate) and cosine > 0
         topic = self.topics_[-1 - owner].name if near and owner < 0 else None
-        label = ranking[0][0] if near and owner >= 0 else None
-        return Answer(label, ranking, float(cosine), topic)
+        # A cosine of exactly 0 means that the text has no word in use.
+        answered = cosine != 0 if rate == 0 else near and topic is None
+        return Answer(ranking[0][0] if answered else None, ranking, float(cosine), topic)
 
     def score(
         self, texts: Iterable[str], labels: ArrayLike, sample_weight: ArrayLike | None = None
@@ -156,23 +208,30 @@ class Labeller(ClassifierMixin, BaseEstimator):
         about, arrays = self._encoder.state()
         topics = list(map(asdict, self.topics_))
         about = {"encoder": about, "classes": self.classes_.tolist(), "topics": topics}
-        storage.write(folder, about, arrays | vars(self._classifier))
+        about["refusal_rate"] = checked_rate(self.refusal_rate)
+        arrays |= vars(self._classifier) | vars(self._scope) | {"owners": self._owners}
+        storage.write(folder, about, arrays)
 
     @classmethod
     def load(cls, folder: Place, encoder: str | Path | None = None) -> Self:
         """`encoder` says where the model's encoder is, if it has moved."""
         about, arrays = storage.read(folder)
         try:
-            model = cls(encoder or about["encoder"]["name"])
+            model = cls(encoder or about["encoder"]["name"], refusal_rate=about["refusal_rate"])
             model._classifier = Classifier(*(arrays[part.name] for part in fields(Classifier)))
+            model._scope = Scope(arrays["least_cosines"])
+            model._owners = arrays["owners"]
             model.classes_ = np.array(about["classes"])
             model.topics_ = [Topic(**topic) for topic in about["topics"]]
-            model._encoder = encoders.Encoder.restore(
-                about["encoder"], arrays, str(encoder) if encoder else None
-            )
+            model._encoder = Encoder.restore(about["encoder"], arrays, encoder)
         except (KeyError, TypeError) as error:
             raise storage.damaged(folder, error) from None
         return model
+
+
+def _scores(encoder: Encoder, classifier: Classifier, texts: list[str], threads: int) -> Scores:
+    scores = classifier(encoder.transform(texts, threads))
+    return scores._replace(cosines=scores.cosines * encoder.coverage(texts))
 
 
 def _first_copies(texts: list[str], codes: np.ndarray) -> np.ndarray:
@@ -191,7 +250,10 @@ def _require_examples(classes: np.ndarray, codes: np.ndarray) -> None:
         )
 
 
-def _named_topics(texts: list[str], numbers: np.ndarray) -> list[Topic]:
+def _named_topics(texts: list[str], numbers: np.ndarray, chances: np.ndarray) -> list[Topic]:
     sizes = np.bincount(numbers[numbers >= 0]).tolist()
     words = top_words(texts, numbers, 3) if sizes else {}
-    return [Topic(", ".join(words[number]), size) for number, size in enumerate(sizes)]
+    return [
+        Topic(", ".join(words[number]), size, float(chances[number]))
+        for number, size in enumerate(sizes)
+    ]

@@ -10,9 +10,10 @@ import numpy as np
 from lp.auto.storage import SIGNS_OF_DAMAGE
 
 from .folders import Folder, Place
+from .scope import DEFAULT_RATE
 
 FILE = "model.npz"
-FORMAT = 1
+FORMAT = 2
 type Json = dict[str, Any]
 
 
@@ -37,6 +38,8 @@ def read(folder: Place) -> tuple[Json, dict[str, np.ndarray]]:
         arrays = _unzipped(content)
         about = json.loads(arrays.pop("about").tobytes())
         newer = about["format"] > FORMAT
+        if about["format"] == 1:
+            _upgrade_format_1(about, arrays)
     except SIGNS_OF_DAMAGE as error:
         raise damaged(folder, error) from None
     if newer:
@@ -44,6 +47,17 @@ def read(folder: Place) -> tuple[Json, dict[str, np.ndarray]]:
             f"the model in {folder} has format {about['format']}: upgrade lp to read it"
         )
     return about, arrays
+
+
+def _upgrade_format_1(about: Json, arrays: dict[str, np.ndarray]) -> None:
+    """Add the settings under which the model gives the answers that it always gave."""
+    about["format"] = FORMAT
+    about["refusal_rate"] = DEFAULT_RATE
+    about["encoder"] |= {"prompt": "", "bare": True, "discounts_unknown_words": False}
+    for topic in about["topics"]:
+        topic["confidence"] = 1.0
+    arrays["centre"] = np.zeros((), np.float32)
+    arrays["least_cosines"] = arrays.pop("least_cosine").reshape(1)
 
 
 def _unzipped(content: bytes) -> dict[str, np.ndarray]:

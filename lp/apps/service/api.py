@@ -2,58 +2,26 @@
 
 import threading
 from importlib.metadata import version
-from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, HTTPException, Path, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
-from pydantic import BaseModel, Field
 
-from lp.apps.intents import Answer, DamagedModel, Labeller, Topic
+from lp.apps.intents import Answer, Labeller
 from lp.tables import spellings
 
 from .analysis import Analysis, analyse
 from .guard import MOST_BYTES, Guard
-from .store import NAME, Missing, Store
+from .schemas import MOST_CLASSES, Model, Name, Question, Training, Utterance, errors
+from .store import Missing, Store
 
-MOST_EXAMPLES = 50_000
-MOST_CLASSES = 500
-MOST_TEXTS = 256
-MOST_CHARACTERS = 2000
 _ASSETS = "/assets"  # the OpenAPI page loads nothing from elsewhere
-Name = Annotated[str, Path(pattern=f"^{NAME}$")]
-Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
-Label = Annotated[str, Field(max_length=200)]
 _LIKELY_MARKERS = ("-1", "nan", "<na>")  # what NumPy and pandas print for no label
-
-
-class Example(BaseModel, extra="forbid"):
-    text: Text
-    label: Label | None = None
-
-
-class Training(BaseModel, extra="forbid"):
-    examples: list[Example] = Field(min_length=2, max_length=MOST_EXAMPLES)
-    unlabeled: list[Label] | None = Field(
-        None, description='Labels that mean no label, besides null and ""', examples=[[]]
-    )
-
-
-class Question(BaseModel, extra="forbid"):
-    texts: list[Text] = Field(min_length=1, max_length=MOST_TEXTS)
-    n: int = Field(3, ge=1, le=MOST_CLASSES, description="How many labels to rank")
-
-
-class Utterance(BaseModel, extra="forbid"):
-    text: Text
-
-
-class Model(BaseModel):
-    name: str
-    labels: list[Any]
-    new_topics: list[Topic]
+# The errors that any request can get, and those that one about a stored model can.
+_GUARDED = (401, 403, 411, 413, 500)
+_NAMED = (404, 422)
 
 
 def _labels(training: Training) -> list[str]:
@@ -92,10 +60,11 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
         description=f"Label utterances. A request holds at most {MOST_BYTES:,} bytes.",
         static_url=_ASSETS,
         redoc_url=None,
+        responses=errors(*_GUARDED),
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for the page
     )
     app.add_middleware(Guard, token=token, assets=_ASSETS)
-    for kind in (RequestValidationError, Missing, DamagedModel, OSError, MemoryError):
+    for kind in (RequestValidationError, Missing, ValueError, OSError, ImportError, MemoryError):
         app.add_exception_handler(kind, _explain)
 
     @app.get("/", include_in_schema=False)
@@ -104,7 +73,7 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
 
     _add_model_routes(app, store, encoder)
 
-    @app.post("/analyse")
+    @app.post("/analyse", responses=errors(400, 422))
     def analyse_utterance(body: Utterance) -> Analysis:
         """Sentiment from -1 to 1, toxicity from 0 to 1, and key terms. For English."""
         return analyse(body.text)
@@ -115,16 +84,7 @@ def create(store: Store, encoder: str, token: str | None) -> FastAPI:
 def _add_model_routes(app: FastAPI, store: Store, encoder: str) -> None:
     training = threading.Lock()
 
-    @app.get("/models")
-    def list_models() -> list[str]:
-        return store.names()
-
-    @app.get("/models/{name}")
-    def describe(name: Name) -> Model:
-        model = store.get(name)
-        return Model(name=name, labels=model.classes_.tolist(), new_topics=model.topics_)
-
-    @app.put("/models/{name}")
+    @app.put("/models/{name}", responses=errors(400, 409, *_NAMED))
     def train(name: Name, body: Training) -> Model:
         """Answers once the model is stored. Until then, any older one of that name still serves."""
         labels = _labels(body)
@@ -132,18 +92,34 @@ def _add_model_routes(app: FastAPI, store: Store, encoder: str) -> None:
             raise HTTPException(409, "another model is being trained: try again when it is done")
         try:
             texts = [example.text for example in body.examples]
-            store.put(name, Labeller(encoder, unlabeled=None, n_jobs=-2).fit(texts, labels))
+            model = Labeller(encoder, refusal_rate=body.refusal_rate, unlabeled=None, n_jobs=-2)
+            store.put(name, model.fit(texts, labels))
         except ValueError as error:
             raise HTTPException(422, str(error)) from None
         finally:
             training.release()
         return describe(name)
 
-    @app.post("/models/{name}/classify")
+    @app.get("/models")
+    def list_models() -> list[str]:
+        return store.names()
+
+    @app.get("/models/{name}", responses=errors(*_NAMED))
+    def describe(name: Name) -> Model:
+        model = store.get(name)
+        return Model(
+            name=name,
+            labels=model.classes_.tolist(),
+            new_topics=model.topics_,
+            refusal_rate=model.refusal_rate,
+        )
+
+    @app.post("/models/{name}/classify", responses=errors(400, *_NAMED))
     def classify(name: Name, body: Question) -> list[Answer]:
         """A label of null means none of these."""
-        return store.get(name).classify(body.texts, body.n)
+        return store.get(name).classify(body.texts, body.n, body.refusal_rate)
 
-    @app.delete("/models/{name}", status_code=204)
+    # The tag puts it last on the page, whose examples then work from top to bottom.
+    @app.delete("/models/{name}", status_code=204, tags=["delete"], responses=errors(*_NAMED))
     def delete(name: Name) -> None:
         store.delete(name)

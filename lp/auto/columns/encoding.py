@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from lp import sentences
 from lp.runtime.machine import require_memory
 from lp.tables.cells import listed
 
@@ -16,7 +18,7 @@ from .cells import Column, without_infinities
 from .guessing import KINDS, choose_reader, named_reader
 from .inputs import Name, TableLike, checked, places_by_name, plain_names
 from .matrices import Projection
-from .readers import LeftOut, Number, Reader, ZeroOrOne
+from .readers import LeftOut, Meaning, Number, Reader, Text, ZeroOrOne
 
 
 class NoUsableColumn(ValueError):
@@ -83,7 +85,10 @@ class Encoding:
 
 
 def learn_encoding(
-    table: TableLike, random_state: int, read_as: Mapping[Name, str] | None = None
+    table: TableLike,
+    random_state: int,
+    read_as: Mapping[Name, str] | None = None,
+    encoder: str | Path = "lsa",
 ) -> tuple[Encoding, np.ndarray]:
     """The table's encoding, and the matrix that its `transform` gives for the table."""
     data = checked(table)
@@ -116,9 +121,18 @@ def learn_encoding(
         else choose_reader(column, random_state)
         for column in columns
     )
+    if encoder != "lsa":
+        readers = tuple(_by_meaning(one, encoder) for one in readers)
     encoding = Encoding(names, readers, width, by_name=isinstance(table, pd.DataFrame))
     _require_features(encoding, rows)
     return encoding, _read(list(readers), columns, rows)
+
+
+def _by_meaning(reader: Reader, encoder: str | Path) -> Reader:
+    if not isinstance(reader, Text):
+        return reader
+    loaded = sentences.load(encoder)
+    return Meaning(loaded.source, loaded.probe)
 
 
 def _checked_kinds(read_as: Mapping[Name, str], names: tuple[Name, ...]) -> dict[Name, str]:

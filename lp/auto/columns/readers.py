@@ -11,7 +11,9 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from lp import sentences
 from lp.lsa import LSA
+from lp.runtime.machine import cores
 from lp.tables.cells import listed
 from lp.tables.spellings import label_key
 
@@ -193,11 +195,33 @@ class Text:
         return lsa
 
     def read(self, column: Column) -> np.ndarray:
-        texts = ["" if is_blank(text) else text for text in column.texts]
-        return self._lsa.transform([*texts, ""])[column.codes]
+        return self._lsa.transform(_texts_and_blank(column))[column.codes]
 
 
-type Reader = LeftOut | Number | ZeroOrOne | Category | Rank | Date | Text
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """The text's vector from a sentence encoder. A blank gets zeros."""
+
+    source: sentences.Source
+    probe: np.ndarray  # tells later whether the encoder is the same one
+
+    read_as: ClassVar = "text"
+    role: ClassVar = Role.VECTOR
+
+    @property
+    def width(self) -> int:
+        return len(self.probe)
+
+    @property
+    def note(self) -> str:
+        return f"{self.width} dimensions from {self.source.name}"
+
+    def read(self, column: Column) -> np.ndarray:
+        encoder = sentences.reload(self.source, self.probe)
+        return encoder.transform(_texts_and_blank(column), cores())[column.codes]
+
+
+type Reader = LeftOut | Number | ZeroOrOne | Category | Rank | Date | Text | Meaning
 
 BLANK = LeftOut("all blank")
 CONSTANT = LeftOut("constant")
@@ -206,6 +230,11 @@ CONSTANT = LeftOut("constant")
 def nearer_flag(values: np.ndarray) -> np.ndarray:
     """0 or 1. A blank stays NaN."""
     return np.where(np.isnan(values), np.nan, values > 0.5)
+
+
+def _texts_and_blank(column: Column) -> list[str]:
+    """The distinct texts, and last an empty one, which the code -1 picks."""
+    return [*("" if is_blank(text) else text for text in column.texts), ""]
 
 
 def _places(levels: tuple[str, ...], rare: tuple[str, ...]) -> dict[str, int]:

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from lp.graphs.backend import Backend, Run
 from lp.model import labels, names
 from lp.model.diagnosis import UnreachedWarning
-from lp.model.labels import Unlabeled
+from lp.model.labels import LabelsLike, Unlabeled
 from lp.model.networks import is_networkx
 from lp.runtime.arrays import Seed
 from lp.runtime.blas_limits import blas_threads
@@ -109,7 +109,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def fit(
         self,
         X: TableLike | None,
-        y: ArrayLike,
+        y: LabelsLike,
         suggested: ArrayLike | None = None,
         *,
         network: NetworkLike | None = None,
@@ -126,10 +126,10 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         if X is None or is_networkx(X):
             raise ValueError("X must be a table. For a network alone, call fit(None, y, network=G)")
         names.check_same_order(X, y)
-        given = labels.read_labels(y, self.unlabeled)
         seed = _whole_seed(self.random_state)
         with self._run(seed) as run:
             rows = Rows.read(X, self.read_as, seed, run.threads)
+            given = names.read_node_labels(y, len(rows.points), self.unlabeled)
             classes, codes = _encode(given, len(rows.points))
             last = getattr(self, "_model", None)
             again = isinstance(last, TableModel) and rows.are_those_of(last.rows)
@@ -141,7 +141,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         return self
 
     def _fit_network(
-        self, X: TableLike | None, y: ArrayLike, suggested: ArrayLike | None, network: NetworkLike
+        self, X: TableLike | None, y: LabelsLike, suggested: ArrayLike | None, network: NetworkLike
     ) -> Self:
         nodes, W, table = match(X, network)
         given = nodes.read_labels(y, self.unlabeled)
@@ -157,7 +157,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self._store_network(model, given, offered, seed)
         return self
 
-    def _update_network(self, model: NetworkModel, y: ArrayLike) -> Self:
+    def _update_network(self, model: NetworkModel, y: LabelsLike) -> Self:
         given = self._nodes.read_labels(y, self.unlabeled)
         classes, codes = _encode(given, len(model.codes))
         with self._run(self._seed) as run:
@@ -165,7 +165,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         self._store_network(model, given, self.suggested_, self._seed)
         return self
 
-    def update(self, y: ArrayLike, *, postpone: bool = False) -> Self:
+    def update(self, y: LabelsLike, *, postpone: bool = False) -> Self:
         """Label the same rows from other labels. After a few changes, this is quick.
 
         With `postpone` it is quick after any change that keeps the classes. `postponed_` then
@@ -177,7 +177,8 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         if self._row_keys is not None and (keys := _row_keys(y)) is not None:
             names.check_same_order(pd.DataFrame(index=self._row_keys), pd.DataFrame(index=keys))
         model, trainer = self._model, self._trainer
-        classes, codes = _encode(labels.read_labels(y, self.unlabeled), len(model.codes))
+        given = names.read_node_labels(y, len(model.codes), self.unlabeled)
+        classes, codes = _encode(given, len(model.codes))
         with self._run(self._seed) as run:
             same_classes = classes.tolist() == model.classes.tolist()
             if model.suits(classes, codes) or (postpone and same_classes):
@@ -191,7 +192,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def fit_predict(
         self,
         X: TableLike | None,
-        y: ArrayLike,
+        y: LabelsLike,
         suggested: ArrayLike | None = None,
         *,
         network: NetworkLike | None = None,

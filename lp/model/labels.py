@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from lp.runtime.machine import require_memory
 
+type LabelsLike = ArrayLike | Mapping[Any, Hashable]  # by position, or by row number or name
 type Unlabeled = Hashable | Collection[Hashable]
 """The option `unlabeled`: "auto", None, a marker, or several markers."""
 

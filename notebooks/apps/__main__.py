@@ -21,6 +21,7 @@ QUICK: dict[str, dict[str, object]] = {
     "slim": {"items": 300, "rounds": 1, "large": [2000, 2000, 30_000]},
     "fbeta": {"draws": 2},
     "lookup": {"size": 3000, "queries": 1, "sets": [], "batch": 20},
+    "networks": {"sets": [], "size": 400, "strays": [0.2, 1], "draws": 1},
     "intents": {"sets": ["Banking77"], "shots": [5], "draws": 1, "inboxes": [[3, 2, 2]]},
     "encoders": {"classes": 3, "size": 10, "draws": 1},
     "service": {"every": 10, "asked": 20},
@@ -30,8 +31,9 @@ QUICK: dict[str, dict[str, object]] = {
 
 def publish(name: str, results: Path) -> None:
     """Finished tables go into the app's page, and all other files into figures/apps."""
+    page = next(Path("docs").glob(f"**/{name}.md"))
     for table in results.glob("*.md"):
-        manual.fill(Path("docs/apps", f"{name}.md"), table.stem, table.read_text("utf-8"))
+        manual.fill(page, table.stem, table.read_text("utf-8"))
         table.unlink()
     runner.publish(results, runner.FIGURES / "apps")
 

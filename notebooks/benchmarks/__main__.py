@@ -13,7 +13,18 @@ from notebooks.support import manual
 from notebooks.support.browser import CHROMIUM
 from notebooks.support.results import gpu, timed_table
 
-from . import Rows, against_peers, alone, cluster, fashion, general_step, latency, tables
+from . import (
+    Rows,
+    against_peers,
+    alone,
+    cluster,
+    command,
+    fashion,
+    general_step,
+    latency,
+    networks,
+    tables,
+)
 
 PAGE = Path("docs/performance.md")
 
@@ -35,6 +46,9 @@ SECTIONS: dict[str, Callable[[], Rows]] = {
     "scale": alone.scale,
     "predict": against_peers.predict,
     "tables": tables.rows,
+    "networks": networks.hubs,
+    "directed": networks.directed,
+    "command": command.rows,
     "start": alone.start,
     "explorer": latency.explorer,
     "labelling": latency.labelling,

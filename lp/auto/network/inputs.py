@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from lp.auto.columns import TableLike
 from lp.auto.columns.inputs import Checked, checked
 from lp.graphs.given import checked_matrix, refuse_distances
 from lp.model import labels, names
-from lp.model.labels import Labels, Unlabeled
+from lp.model.labels import Labels, LabelsLike, Unlabeled
 from lp.model.networks import NetworkxGraph, too_few_match
 from lp.runtime.arrays import MatrixLike
 
@@ -26,10 +25,9 @@ class Nodes(NamedTuple):
     names: pd.Index
     rows: int  # of the table
 
-    def read_labels(self, y: ArrayLike, unlabeled: Unlabeled) -> Labels:
+    def read_labels(self, y: LabelsLike, unlabeled: Unlabeled) -> Labels:
         """y may go by name, or have a value for each node, or for each row of the table."""
-        by_position = not isinstance(y, pd.Series) and np.ndim(y) > 0
-        if by_position and np.shape(y)[0] == self.rows < len(self.names):
+        if isinstance(y, list | tuple | np.ndarray) and len(y) == self.rows < len(self.names):
             given = labels.read_labels(y, unlabeled)
             return labels.scattered(given, np.arange(self.rows), len(self.names))
         given = names.read_node_labels(y, self.names, unlabeled)

@@ -30,7 +30,8 @@ COLUMNS = "columns alone"
 SMOOTHED = "columns averaged over neighbours"
 VOTES = "columns and neighbours' classes"
 
-_MOST_FOR_PROPAGATION = 50_000  # nodes; beyond, it is tried only where walks do not reach all
+_LARGE = 50_000  # nodes; beyond this, the slow methods are tried only where they are needed
+_ENOUGH = 0.94  # of the held-out labels
 _USUAL_MARGIN = 2.0  # in log-odds, between a typical node's two best classes
 _LEAST_GROUP = 0.25  # of the nodes for each label: an unreached group of this size is worth one
 _LEAST_SHARE = 0.005  # that is reported
@@ -83,6 +84,8 @@ class NetworkModel:
         edges.positions  # noqa: B018
 
         for name, method in chosen.items():
+            if name == DIFFUSION and edges.size > _LARGE and _is_enough(opinions, codes[held_out]):
+                continue
             run.progress.stage(f"trying {name}", FOLDS + 1)
             opinion = _tried(method, codes, held_out, run)
             opinions[name] = opinion if name == VOTES else _with_usual_margin(opinion)
@@ -130,13 +133,19 @@ class NetworkModel:
 
 def _methods_on_edges(edges: Edges, codes: np.ndarray, run: Run) -> dict[str, Method]:
     chosen: dict[str, Method] = {
-        DIFFUSION: partial(methods.diffusion, edges),
         PATTERNS: partial(methods.patterns, edges),
+        DIFFUSION: partial(methods.diffusion, edges),
     }
-    is_small = edges.size <= _MOST_FOR_PROPAGATION
+    is_small = edges.size <= _LARGE
     if is_small or edges.graph.hops_to(codes >= 0).max() > methods.WALK_STEPS:
         chosen[PROPAGATION] = partial(methods.propagation, edges, run)
     return chosen
+
+
+def _is_enough(opinions: dict[str, _Opinion], truth: np.ndarray) -> bool:
+    """Whether the quickest method predicts nearly all held-out labels, of which there are some."""
+    right = opinions[PATTERNS].held_out.argmax(axis=1) == truth
+    return bool(right.sum() >= _ENOUGH * (len(truth) + 1))
 
 
 def _of_table(table: TableModel, described: np.ndarray, held_out: np.ndarray) -> _Opinion:
@@ -215,7 +224,7 @@ def _blend(
 
 def _head_starts(edges: Edges, opinions: dict[str, _Opinion], codes: np.ndarray) -> np.ndarray:
     """Evidence that needs no held-out label."""
-    starts = dict.fromkeys(opinions, 0.0)
+    starts = dict.fromkeys([*opinions, DIFFUSION], 0.0)
     # With a label or two a class, little can be held out, and the plain methods are the safest.
     # With more, propagation's well-graded confidence would win it more than its accuracy deserves.
     labels_a_class = np.count_nonzero(codes >= 0) / (codes.max() + 1)

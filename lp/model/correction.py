@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, gammaln
 
+from lp.gemm.centring import spread_rows
 from lp.runtime.compiler import jit
 from lp.solvers.problem import UNDERFLOW
 
 type ClassPrior = str | ArrayLike | None
 
+_ROWS_JUDGED = 2000
+_FULL_LEAD = 4.0  # in log-odds: rows this decided can bear the whole prior
 _ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
 
 
@@ -24,6 +27,7 @@ class Correction(NamedTuple):
     prior: np.ndarray
     strength: float = 1.0
     rounds: int = 3  # scaling rows to sum 1 undoes part of each round
+    tempered: bool = False  # whether the prior counts only as far as F's rows differ
 
     @classmethod
     def uniform(cls, classes: int, strength: float = 1.0, rounds: int = 3) -> Self:
@@ -33,21 +37,38 @@ class Correction(NamedTuple):
         """The columns' factors, and their relative error for each unit of error in F."""
         factors = np.ones(F.shape[1], F.dtype)
         drift = 0.0
+        prior = self.prior
         for _ in range(self.rounds):
             masses, total, largest = _masses(F, factors, np.atleast_1d(sizes))
             masses = np.maximum(masses, UNDERFLOW)
             drift += total / masses.min() + factors.sum() * largest
-            factors[:] = (self.prior / masses) ** self.strength
+            if self.tempered and np.ptp(prior) > 0:
+                prior = self.prior ** _decidedness(F, masses**-self.strength)
+            factors[:] = (prior / masses) ** self.strength
             factors /= factors.max()
         return factors, drift * self.strength
 
 
+def _decidedness(F: np.ndarray, factors: np.ndarray) -> float:
+    """From 0 to 1: how far a typical row's best class leads, once the columns have these factors.
+
+    Beside nearly flat rows, a full prior would give its commonest class nearly every point. The
+    result goes in steps, so that a small error in F seldom changes it.
+    """
+    rows = F[spread_rows(len(F), _ROWS_JUDGED)] * (factors / factors.max())
+    sums = rows.sum(axis=1, keepdims=True)
+    reached = sums[:, 0] > UNDERFLOW
+    best_two = np.sort(rows[reached] / sums[reached], axis=1)[:, -2:]
+    leads = np.diff(np.log(best_two + 1e-3))
+    return min(1.0, round(16 * np.median(leads) / _FULL_LEAD) / 16) if len(leads) else 1.0
+
+
 def choose(
-    class_prior: ClassPrior, counts: np.ndarray, dimension: float | None
+    class_prior: ClassPrior | Correction, counts: np.ndarray, dimension: float | None
 ) -> Correction | None:
     """`counts` are the labels a class, and `dimension` is the data's if the graph is automatic."""
-    if class_prior is None:
-        return None
+    if class_prior is None or isinstance(class_prior, Correction):
+        return class_prior
     if not isinstance(class_prior, str):
         prior = np.asarray(class_prior, float)
         if prior.shape != counts.shape or not (np.isfinite(prior) & (prior > 0)).all():
@@ -65,7 +86,7 @@ def choose(
         return None
     # With few dimensions and many labels a walk soon meets a nearby one, so the masses are real.
     strength = min(1.0, dimension**2 / (4 * float(counts.mean())))
-    return Correction(likely_shares(counts), strength, rounds=1)
+    return Correction(likely_shares(counts), strength, rounds=1, tempered=True)
 
 
 def likely_shares(counts: np.ndarray) -> np.ndarray:

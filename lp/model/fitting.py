@@ -93,7 +93,7 @@ def fit(
     task: Task,
     problem: Problem,
     solve: Callable[[Problem, Allowance], Solution],
-    class_prior: ClassPrior,
+    class_prior: ClassPrior | Correction,
     tol: float,
     run: Run,
 ) -> Fit:

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from sklearn.neighbors import kneighbors_graph
 
 import lp
@@ -111,3 +111,14 @@ def test_cora_with_each_edge_stored_once():
         LabelPropagation("precomputed").fit(W, given)
     predicted = LabelPropagation("precomputed").fit_predict(W.maximum(W.T), given)
     assert (predicted == nodes["class"])[nodes.split == "test"].mean() > 0.7
+
+
+def test_many_labels_of_one_class_do_not_give_it_a_flat_solution():
+    X, y = make_classification(
+        3000, 30, n_informative=10, n_classes=3, n_clusters_per_class=1, class_sep=2, random_state=0
+    )
+    partial = hide_labels(y, per_class=3)
+    partial[np.flatnonzero(y == 1)[:25]] = 1
+    assert (LabelPropagation().fit(X, partial).transduction_ == y).mean() > 0.9
+    by_labels = LabelPropagation(class_prior=np.bincount(partial[partial >= 0])).fit(X, partial)
+    assert (by_labels.transduction_ == y).mean() < 0.8

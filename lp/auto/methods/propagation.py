@@ -82,8 +82,9 @@ class NeighbourGraph:
             solution = auto.solve(self.graph, problem, allowed, method, steps, run)
             return solution._replace(F=solution.F.copy())  # the fit normalizes it in place
 
-        F = fitting.fit(task, problem, solve, "auto", _TOLERANCE, run).F
         applied = cast(Correction, choose("auto", Y.sum(axis=0), self.graph.dimension))
+        applied = applied._replace(tempered=False)  # `sharpened` weighs the prior
+        F = fitting.fit(task, problem, solve, applied, _TOLERANCE, run).F
         fitted = self.kind.by_row(sharpened(F, applied.prior**applied.strength))
         found = Propagation(self.points, self.stretch, fitted, self.distinct, self.graph.dimension)
         return found, solution.F if solution and self.graph.size > _LARGE else None

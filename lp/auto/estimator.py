@@ -52,6 +52,7 @@ class SavedLabeller:
     seed: int
     read_as: tuple[tuple[Name, str], ...]
     row_keys: np.ndarray | None
+    encoder: str = "lsa"
 
 
 class AutoLabeller(ClassifierMixin, BaseEstimator):
@@ -69,6 +70,8 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         Threads. -1 is every core.
     read_as : dict, optional
         Overrules the guess for some columns: "number", "category", "date", "text" or "left out".
+    encoder : str or Path
+        For columns of text: "lsa", or a sentence encoder's folder or name on the model hub.
 
     Attributes
     ----------
@@ -100,11 +103,13 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = -1,
         *,
         read_as: Mapping[Name, str] | None = None,
+        encoder: str | Path = "lsa",
     ) -> None:
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.read_as = read_as
+        self.encoder = encoder
 
     def fit(
         self,
@@ -128,7 +133,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         names.check_same_order(X, y)
         seed = _whole_seed(self.random_state)
         with self._run(seed) as run:
-            rows = Rows.read(X, self.read_as, seed, run.threads)
+            rows = Rows.read(X, self.read_as, seed, run.threads, self.encoder)
             given = names.read_node_labels(y, len(rows.points), self.unlabeled)
             classes, codes = _encode(given, len(rows.points))
             last = getattr(self, "_model", None)
@@ -151,7 +156,9 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         seed = _whole_seed(self.random_state)
         with self._run(seed) as run:
             edges = Edges(W, seed, run.threads)
-            attributes = None if table is None else Attributes.read(table, self.read_as, edges)
+            attributes = None
+            if table is not None:
+                attributes = Attributes.read(table, self.read_as, edges, self.encoder)
             model = NetworkModel.fit(edges, attributes, classes, codes, run)
         self._nodes = nodes
         self._store_network(model, given, offered, seed)
@@ -237,7 +244,9 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         model = self._table_model("be saved")
         markers = _plain_markers(self.unlabeled)
         read_as = tuple((self.read_as or {}).items())
-        saved = SavedLabeller(model, self.suggested_, markers, self._seed, read_as, self._row_keys)
+        saved = SavedLabeller(
+            model, self.suggested_, markers, self._seed, read_as, self._row_keys, str(self.encoder)
+        )
         if str(path).endswith(("/", os.sep)):
             Path(path).mkdir(parents=True, exist_ok=True)
         storage.write(_file(path), saved)
@@ -340,7 +349,9 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
 def load(path: str | Path) -> AutoLabeller:
     """Open what `AutoLabeller.save` wrote. No code from the file is run."""
     saved = storage.read(_file(path), SavedLabeller)
-    labeller = AutoLabeller(saved.unlabeled, saved.seed, read_as=dict(saved.read_as) or None)
+    labeller = AutoLabeller(
+        saved.unlabeled, saved.seed, read_as=dict(saved.read_as) or None, encoder=saved.encoder
+    )
     trainer = Trainer(saved.model.rows.points, saved.model.rows.layout)
     labeller._row_keys = saved.row_keys
     labeller._store(saved.model, trainer, saved.suggested, saved.seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -24,9 +25,14 @@ class Rows:
 
     @classmethod
     def read(
-        cls, table: TableLike, read_as: Mapping[Name, str] | None, seed: int, threads: int
+        cls,
+        table: TableLike,
+        read_as: Mapping[Name, str] | None,
+        seed: int,
+        threads: int,
+        encoder: str | Path = "lsa",
     ) -> Self:
-        encoding, X = learn_encoding(table, seed, read_as)
+        encoding, X = learn_encoding(table, seed, read_as, encoder)
         scaling = Scaling.learn(X, encoding.roles, encoding.source)
         points = scaling.apply(X, threads)
         layout = Layout.of(

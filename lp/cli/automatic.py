@@ -41,6 +41,8 @@ def label(args: argparse.Namespace, task: Task) -> Answer:
     model = labeller(args, task, frame)
     model.fit(frame, task.labels.names(), suggested=np.flatnonzero(task.is_chosen()))
     describe(model, left_out)
+    if args.encoder and "text" not in model.columns_.read_as.tolist():
+        say("warning: --encoder is not used, as no column is read as text. See --text-column.")
 
     codes = pd.Index(task.labels.classes).get_indexer(model.transduction_)
     confidence = model.label_distributions_.max(axis=1)
@@ -57,6 +59,7 @@ def labeller(args: argparse.Namespace, task: Task, frame: pd.DataFrame) -> AutoL
         random_state=args.random_state,
         n_jobs=args.n_jobs,
         read_as=_asked_kinds(task, frame) if args.features or args.text_column else None,
+        encoder=args.encoder or "lsa",
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import models, options, outputs
+from .intents import add_encoder
 from .messages import flag, say
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def _add_table_options(group: options.Options) -> None:
         metavar="D",
         help=f"of a text's vector, for --text-column alone (default: {options.TEXT_DIMENSIONS})",
     )
+    add_encoder(group, "lsa")
     options.add_decimal(group)
 
 
@@ -195,13 +197,18 @@ def _check_options(args: argparse.Namespace, asking: str | None) -> None:
     if args.plot and args.plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise ValueError("give --plot a name that ends in .png, .svg or .pdf")
     by_texts = args.text_column and not args.features
-    if args.dimensions and (args.model or not by_texts):
-        raise ValueError("--dimensions needs --text-column, with no --features or --model")
+    if args.dimensions and (args.model or args.encoder not in (None, "lsa") or not by_texts):
+        raise ValueError(
+            "--dimensions needs --text-column, with no --features, --model or --encoder"
+        )
     if args.model:
         if args.output and args.output.resolve() == Path(args.model).resolve():
             raise ValueError("-o and --model need different names")
         models.check_folder(args.model, models.TEXTS if by_texts else models.TABLE)
+    _check_method_options(args, asking)
 
+
+def _check_method_options(args: argparse.Namespace, asking: str | None) -> None:
     if asking is None:
         for name, value in options.given(args, options.PURE_SETTINGS).items():
             if value != options.PURE_SETTINGS[name]:
@@ -214,3 +221,5 @@ def _check_options(args: argparse.Namespace, asking: str | None) -> None:
         raise ValueError(f"{because} has no {flag(name)}: leave one of them out")
     if args.text_column and args.features:
         raise ValueError(f"{because} takes --text-column or --features, not both")
+    if args.encoder and not args.text_column:
+        raise ValueError(f"{because} needs --text-column for --encoder")

@@ -347,3 +347,50 @@ def test_embedding_with_an_encoder(pretrained, labelprop):
     for options in (["--method", "word2vec"], ["--dimensions", 5], ["--epochs", 2]):
         done = labelprop("embed", "a", "--encoder", sentences.DEFAULT, *options, file="new.txt")
         assert done.status == 1 and options[0] in done.err
+
+
+PARAPHRASES = {"misplaced my Mastercard": "card", "forgot my password": "login"}
+
+
+@pytest.fixture
+def tickets():
+    """The last three have no label. Two share no telling word with the others, and one is blank."""
+    texts = [*TEXTS[:90], *PARAPHRASES, ""]
+    ages = np.random.default_rng(0).normal(40, 5, 93).round(1)
+    return pd.DataFrame({"body": texts, "age": ages, "label": [*LABELS[:90], None, None, None]})
+
+
+def test_a_tables_texts_by_their_meaning(pretrained, tickets, tmp_path):
+    table = tickets[["body", "age"]]
+    model = lp.AutoLabeller(encoder=sentences.DEFAULT).fit(table, tickets.label)
+    assert model.transduction_[90:92].tolist() == list(PARAPHRASES.values())
+    assert sentences.DEFAULT in model.columns_.note["body"]
+    model.save(tmp_path)
+    loaded = lp.load(tmp_path)
+    assert loaded.encoder == sentences.DEFAULT
+    assert_allclose(loaded.predict_proba(table), model.predict_proba(table))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--model", "saved"],
+        ["--text-column", "body", "--model", "saved", "--review", 2, "--plot", "plot.png"],
+        ["--text-column", "body", "--kernel", "auto"],
+    ],
+)
+def test_label_with_an_encoder(pretrained, labelprop, tickets, options):
+    done = labelprop("label", tickets.to_csv(index=False), "--encoder", sentences.DEFAULT, *options)
+    found = pd.read_csv(io.StringIO(done.out)).predicted_label
+    assert found[90:92].tolist() == list(PARAPHRASES.values())
+    assert pd.isna(found[92]) == ("--text-column" in options)
+    if "--model" in options:
+        by_text = options[:2] if "--text-column" in options else []
+        done = labelprop("classify", "body,age\nI lost my card,40\n", "-m", "saved", *by_text)
+        assert pd.read_csv(io.StringIO(done.out)).predicted_label.tolist() == ["card"]
+
+
+def test_label_says_when_the_encoder_has_no_texts(labelprop):
+    table = "x,label\n1.5,a\n2.5,\n8.5,b\n"
+    assert "--encoder is not used" in labelprop("label", table, "--encoder", "some").err
+    assert "--text-column" in labelprop("label", table, "--encoder", "some", "--kernel", "auto").err

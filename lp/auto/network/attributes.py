@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -31,9 +32,11 @@ class Attributes:
     edges: Edges
 
     @classmethod
-    def read(cls, table: Checked, read_as: Mapping[Name, str] | None, edges: Edges) -> Self | None:
+    def read(
+        cls, table: Checked, read_as: Mapping[Name, str] | None, edges: Edges, encoder: str | Path
+    ) -> Self | None:
         try:
-            rows = Rows.read(table, read_as, edges.seed, edges.threads)
+            rows = Rows.read(table, read_as, edges.seed, edges.threads, encoder)
         except NoUsableColumn:
             return None
         described = np.zeros(edges.size, bool)

@@ -47,6 +47,10 @@ class Graph:
         """Whether a few steps lead from any point to most others, so that no cut is small."""
         return False
 
+    def thinned(self, labelled: np.ndarray) -> Graph:
+        """A graph with the same harmonic solution, to rounding, that may be quicker to solve."""
+        return self
+
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, Matrix] | None:
         """Groups of closely tied points, and the summed weights between groups.
 

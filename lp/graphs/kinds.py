@@ -127,6 +127,7 @@ class DistanceWeights(GraphKind):
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
+        self._linked: np.ndarray | None = None  # (nodes, few): each one's nearest, or -1
 
     def check(self, X: Matrix) -> Demands:
         return self.geometry.check(X)
@@ -159,7 +160,9 @@ class DistanceWeights(GraphKind):
         """Weighted sums of F's rows, in which each row's largest weight is 1."""
 
     def links(self, run: Run) -> sp.csr_array:
-        return _links_of(self._neighbours(knn.PLAIN_NEIGHBORS, run))
+        if self._linked is None:
+            self._linked = _first_few(self._neighbours(knn.PLAIN_NEIGHBORS, run))
+        return _links_of(self._linked)
 
     def sample_links(self, run: Run) -> tuple[np.ndarray, sp.csr_array]:
         points = self.geometry.coordinates()
@@ -168,14 +171,19 @@ class DistanceWeights(GraphKind):
         nodes = np.unique(spread_rows(self.geometry.size, _SAMPLED_NODES))
         search = Neighbors(points[nodes])
         nearest = search.of_each(knn.PLAIN_NEIGHBORS, "exact", run.threads, run.seed, run.progress)
-        return nodes, _links_of(nearest)
+        return nodes, _links_of(_first_few(nearest))
 
     def nearest_among(self, chosen: np.ndarray, run: Run) -> np.ndarray:
         return self.geometry.nearest_among(chosen, run)
 
 
-def _links_of(nearest: Nearest) -> sp.csr_array:
-    return knn.symmetric_graph(np.isfinite(nearest.distances) * 1.0, nearest.rows)
+def _first_few(nearest: Nearest) -> np.ndarray:
+    few = slice(knn.PLAIN_NEIGHBORS)
+    return np.where(np.isfinite(nearest.distances[:, few]), nearest.rows[:, few], -1)
+
+
+def _links_of(linked: np.ndarray) -> sp.csr_array:
+    return knn.symmetric_graph((linked >= 0).astype(np.float32), np.maximum(linked, 0))
 
 
 class FullRbf(DistanceWeights):
@@ -221,6 +229,8 @@ class NeighbourWeights(DistanceWeights):
     def build(self, X: Matrix, run: Run) -> Graph:
         self._fit_geometry(X, run, merge_equal=self.merge_equal, reorder=True)
         nearest = self._neighbours(self.count, run)
+        if self.count >= knn.PLAIN_NEIGHBORS:
+            self._linked = _first_few(nearest)  # so that suggesting needs no second search
         self.count = nearest.rows.shape[1]
         dimension = knn.intrinsic_dimension(nearest.distances)
         W = knn.symmetric_graph(self._fit_weights(nearest, dimension, run), nearest.rows)

@@ -10,12 +10,18 @@ from lp.neighbors.spatial import bisect, cover
 from lp.operators.matrix_free import RbfTiles
 from lp.operators.symmetric import Symmetric
 
+from . import narrow
 from .base import Graph, with_fixed_last
+from .sparse import SparseGraph
 
 _LOW_DIMENSION = 8
 _GROUP_RADIUS = 0.5  # in bandwidths: F is nearly constant over such a group
 # Beyond this size, faulting in fresh memory costs more than making the weights ten times.
 _MOST_STORED = 1 << 29
+# A sparse graph is quicker from this many points on, if they keep at most this many edges each.
+_FEWEST_THINNED = 4000
+_MOST_EDGES = 800
+_BYTES_PER_EDGE = 64  # while they are found
 
 
 class RbfGraph(Graph):
@@ -70,6 +76,17 @@ class RbfGraph(Graph):
 
     def rough_operator(self) -> Operator | None:
         return self._rough
+
+    def thinned(self, labelled: np.ndarray) -> Graph:
+        if self.size < _FEWEST_THINNED or not self.cheap_weights:
+            return self
+        most_edges = min(_MOST_EDGES, self.size / 20) * self.size
+        while not self.has_room(_BYTES_PER_EDGE * most_edges) and most_edges > self.size:
+            most_edges /= 2
+        W = narrow.weights(self.X, self.gamma, labelled, most_edges)
+        if W is None:
+            return self
+        return SparseGraph(W, self.threads, symmetric=True, points=self.X)
 
     def coarsen(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         groups, count = with_fixed_last(self._groups, free)

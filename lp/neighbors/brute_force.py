@@ -17,6 +17,7 @@ from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
 
 from .insertion import LANES, insert
+from .lanes import BLOCK, below, lowest_bit
 
 # A block of this many queries by this many points stays in the last-level cache.
 _QUERIES = 256
@@ -70,7 +71,16 @@ def _offer(
 ) -> None:
     for row, q in enumerate(queries):
         worst = scores[q, last]
-        for j in range(len(points)):
+        mine = products[row]
+        whole = len(points) - len(points) % BLOCK
+        for first in range(0, whole, BLOCK):
+            hits = below(halves, mine, first, worst)
+            while hits:
+                j = first + lowest_bit(hits)
+                hits &= hits - 1
+                insert(scores, best, q, halves[j] - mine[j], points[j])
+                worst = scores[q, last]
+        for j in range(whole, len(points)):
             score = halves[j] - products[row, j]
             if score < worst:
                 insert(scores, best, q, score, points[j])

@@ -10,7 +10,8 @@ from lp.runtime.arrays import Matrix, Seed
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
 
-from . import approximate, brute_force
+from . import approximate, brute_force, screening
+from .block_tree import BlockTree
 from .brute_force import Nearest
 
 SEARCHES = ("auto", "exact", "approximate")
@@ -19,6 +20,10 @@ TREE_DIMENSIONS = 10  # beyond this a k-d tree visits most leaves
 APPROXIMATE_POINTS = 20_000
 APPROXIMATE_WORK = 1e11
 _QUERIES = 8192
+# Fewer points, or fewer queries, do not repay setting up the block tree or the screening.
+_MANY_POINTS = 10_000
+_MANY_QUERIES = 2000
+_BLOCK_TREE_DIMENSIONS = 12
 
 
 class Neighbors:
@@ -35,8 +40,19 @@ class Neighbors:
     def tree(self) -> KDTree:
         return KDTree(self.X, leafsize=16, balanced_tree=False)
 
+    @cached_property
+    def _block_tree(self) -> BlockTree:
+        return BlockTree.of(self.X)
+
     def query(self, Q: Matrix, count: int, threads: int, progress: Progress) -> Nearest:
         """The `count` rows that are nearest to each row of Q. Always exact."""
+        size, features = self.X.shape
+        if size >= _MANY_POINTS and Q.shape[0] >= _MANY_QUERIES and not sp.issparse(self.X):
+            if features > _BLOCK_TREE_DIMENSIONS:
+                return screening.search(Q, self.X, count, threads, progress)
+            progress.stage("finding neighbours", len(Q))
+            queries = self._block_tree if Q is self.X else BlockTree.of(Q)
+            return self._block_tree.search(queries, count, threads, progress)
         if not self.by_tree:
             return brute_force.search(Q, self.X, count, threads, progress)
         nearest = Nearest.empty(len(Q), count)

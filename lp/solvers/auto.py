@@ -10,7 +10,7 @@ from lp.graphs.base import Graph
 from lp.graphs.sparse import SparseGraph
 from lp.runtime.progress import Progress
 
-from . import iterate, network
+from . import class_blocks, iterate, network
 from .cg import ConjugateGradients
 from .direct import Elimination, dense_memory, require_room
 from .problem import Allowance, Problem, Solution
@@ -18,9 +18,11 @@ from .problem import Allowance, Problem, Solution
 SOLVERS = ("auto", "iterate", "direct", "cg")
 CG_STEPS = 2_000
 # Elimination is chosen where it costs less than this many products with W.
-_DENSE_PRODUCTS = 40
-_SPARSE_PRODUCTS = 150
+_FEW_PRODUCTS = 40
+_MANY_PRODUCTS = 150  # on a sparse graph in few dimensions, where walks are long
+_FEW_DIMENSIONS = 6
 _INSTANT_WORK = 4e8
+_QUICK_LEAK = 0.2  # where walks end as often as this, the plain loop needs few steps
 
 
 def check(demands: Demands, method: str, labelled: np.ndarray) -> None:
@@ -40,6 +42,8 @@ def solve(
         return plan.solve(run.progress)
     if not graph.symmetric:
         return _solve_directed(graph, problem, allowed, method, max_iter, run)
+    if method == "auto" and problem.harmonic and graph.local:
+        graph = graph.thinned(problem.fixed)
     return _solve_symmetric(graph, problem, allowed, method, max_iter, run)
 
 
@@ -79,12 +83,25 @@ def _solve_symmetric(
     solution = _by_cg(graph, problem, allowed, most_steps, run.progress)
     if solution.converged or (method == "cg" and solution.steps == max_iter):
         return solution
-    if not problem.harmonic:  # in label spreading, every step of the loop shrinks the error
-        looped = iterate.solve(graph, problem, allowed, max_iter, run.seed, run.progress)
-        if looped.converged:
-            return looped
+    if not problem.harmonic:
+        nearly_solved = replace(problem, guess=solution.F)
+        finished = _finish_spreading(graph, nearly_solved, allowed, max_iter, run)
+        if finished.converged:
+            return finished
     plan = plan or Elimination(graph, problem)
     return plan.solve(run.progress) if graph.has_room(plan.memory) else solution
+
+
+def _finish_spreading(
+    graph: Graph, problem: Problem, allowed: Allowance, max_iter: int | None, run: Run
+) -> Solution:
+    """For rows that are too small for one bound on all. Sweeps bound each by its own size."""
+    if graph.local and isinstance(graph, SparseGraph) and problem.leak < _QUICK_LEAK:
+        swept = network.solve(graph, problem, allowed, max_iter or CG_STEPS, run.progress)
+        if swept.converged:
+            return swept
+    # In label spreading, every step of the loop shrinks the error.
+    return iterate.solve(graph, problem, allowed, max_iter, run.seed, run.progress)
 
 
 def _step_work(plan: Elimination) -> float:
@@ -92,7 +109,8 @@ def _step_work(plan: Elimination) -> float:
 
 
 def _is_quick(plan: Elimination) -> bool:
-    products = _SPARSE_PRODUCTS if isinstance(plan.graph, SparseGraph) else _DENSE_PRODUCTS
+    is_flat = isinstance(plan.graph, SparseGraph) and plan.graph.dimension <= _FEW_DIMENSIONS
+    products = _MANY_PRODUCTS if is_flat else _FEW_PRODUCTS
     is_cheap = plan.work <= max(_INSTANT_WORK, products * _step_work(plan))
     return is_cheap and plan.graph.has_room(plan.memory)
 
@@ -101,7 +119,9 @@ def _fills_in(graph: Graph) -> bool:
     """Whether this is a graph with no small cuts: a small world, or one in many dimensions."""
     if graph.is_small_world():
         return True
-    return isinstance(graph, SparseGraph) and graph.size > 10_000 and graph.dimension > 6
+    return (
+        isinstance(graph, SparseGraph) and graph.size > 10_000 and graph.dimension > _FEW_DIMENSIONS
+    )
 
 
 def _by_cg(
@@ -111,8 +131,12 @@ def _by_cg(
     if isinstance(graph, SparseGraph):
         problem = replace(problem, fixed=problem.fixed | ~graph.reaches(problem.labelled))
     classes = problem.values.shape[1]
-    usually_allowed = allowed(np.full((classes, classes), 1 / classes))
-    cg = ConjugateGradients(graph, problem, longest_walk=0.2 * usually_allowed / graph.noise)
+    longest_walk = 0.2 * problem.usual(allowed) / graph.noise
+    cg = (
+        class_blocks.ClassBlocks(cast(SparseGraph, graph), problem, longest_walk)
+        if class_blocks.suits(graph, problem)
+        else ConjugateGradients(graph, problem, longest_walk)
+    )
     if not cg.left_out.any():
         converged = cg.run(allowed, max_iter, progress)
         return Solution(cg.F, converged, cg.steps)

@@ -23,7 +23,7 @@ from lp.operators.passes import Passes
 from lp.runtime.progress import Progress
 
 from .multilevel import Multilevel
-from .problem import Allowance, Problem
+from .problem import Allowance, Problem, rows_of
 
 _FLOAT32_GAIN = 1e-5  # what one round of float32 steps can take off the residual
 _PATIENCE = 100  # steps without a better residual
@@ -86,12 +86,22 @@ class ConjugateGradients:
         self.exact = graph.operator()
         self.W = graph.rough_operator() or self.exact
         self.steps = 0
+        self.error = np.inf  # as proven for F
         self.F = problem.values.copy()
         self._measure(self.W, walks=np.zeros(graph.size))
         self._leave_out_weak_points(longest_walk)
         if problem.guess is not None:
+            self.restart(problem)
+
+    def restart(self, problem: Problem) -> None:
+        """Take up a problem that differs only in its classes or its guess."""
+        self.problem = problem
+        self.steps = 0
+        self.error = np.inf
+        self.F = problem.values.copy()
+        if problem.guess is not None:
             self.F[self.free] = problem.guess[self.free]
-            self._measure(self.W, walks=np.zeros(graph.size))
+        self._measure(self.W, walks=self.X[:, -1])
 
     def _leave_out_weak_points(self, longest_walk: float) -> None:
         """The preconditioner estimates the walks, and is made anew when points are left out."""
@@ -117,6 +127,11 @@ class ConjugateGradients:
         self.R = product[:, :-1] - self.diagonal[:, None] * self.X
         self.R[:, :-1] += self.problem.sources
         self.R[:, -1] += self.diagonal
+        # Rounding scales with F's largest entry, which in label spreading is far below its ceiling.
+        self.largest = self.problem.ceiling
+        if not self.problem.harmonic:
+            first_step = _ratio(np.max(self.problem.sources, axis=1), self.diagonal)
+            self.largest = max(float(self.F.max()), float(first_step.max()))
 
     def _worst(self) -> np.ndarray:
         return (np.abs(self.R[self.free]) / self.diagonal[self.free, None]).max(axis=0, initial=0)
@@ -128,23 +143,22 @@ class ConjugateGradients:
         slack = 1 - worst[-1] - noise * longest_walk
         if not slack > 0:
             return np.inf
-        return (worst[:-1].max() + noise * self.problem.ceiling) * longest_walk / slack
+        return (worst[:-1].max() + noise * self.largest) * longest_walk / slack
 
     def run(self, allowed: Allowance, max_iter: int, progress: Progress) -> bool:
         """Iterate in rounds, and say whether the error is proven to be within the allowance."""
         diagonal = self.diagonal * self.free  # float32 weights need their own row sums
-        error = np.inf
         self.goal = 0.0
         progress.stage("solving", 1)
         while self.steps < max_iter:
             self._run_round(diagonal, allowed, max_iter, progress)
             self.F = np.clip(self.X[:, :-1], 0, self.problem.ceiling)
             self._measure(self.exact, walks=self.X[:, -1])
-            previous_error = error
-            error = self._error_bound(self._worst())
-            if error <= allowed(self.F[self.judged]):
+            previous_error = self.error
+            self.error = self._error_bound(self._worst())
+            if self.error <= allowed(rows_of(self.F, self.judged)):
                 return True
-            if not error < 0.1 * previous_error:
+            if not self.error < 0.1 * previous_error:
                 if self.W is self.exact:
                     break
                 self.W = self.exact
@@ -158,7 +172,7 @@ class ConjugateGradients:
         passes = self.graph.passes
         self.R[~self.free] = 0
         if self.W is self.exact:
-            floor = 0.1 * self.graph.noise * self.problem.ceiling
+            floor = 0.1 * self.graph.noise * self.largest
         else:
             floor = _FLOAT32_GAIN * self._worst()[:-1].max()
         self.X = passes.put(self.X)

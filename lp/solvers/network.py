@@ -24,6 +24,7 @@ from .problem import UNDERFLOW, Allowance, Problem, Solution
 
 _MOST_ROUNDS = 12
 _PATIENCE = 200  # sweeps without a better residual
+_TRUSTED = 1e-13  # of the largest entry of a guess: smaller rows may be all error
 _MARGIN = 100  # the first round aims this far beyond its guess, since a second one costs more
 
 
@@ -37,9 +38,7 @@ def solve(
     graph: SparseGraph, problem: Problem, allowed: Allowance, most_sweeps: int, progress: Progress
 ) -> Solution:
     """Improve F in rounds, until its error is proven to be within the allowance."""
-    classes = problem.values.shape[1]
-    goal = allowed(np.full((classes, classes), 1 / classes)) / _MARGIN
-    sweeper = _Sweeper(goal, most_sweeps, graph.threads, progress)
+    sweeper = _Sweeper(problem.usual(allowed) / _MARGIN, most_sweeps, graph.threads, progress)
     rounds = _plain_rounds if graph.symmetric and problem.harmonic else _scaled_rounds
     progress.stage("solving", 1)
     for F, judged, error in islice(rounds(graph, problem, sweeper), _MOST_ROUNDS):
@@ -84,6 +83,9 @@ def _scaled_rounds(graph: SparseGraph, problem: Problem, sweeper: _Sweeper) -> I
     least = _swept_once(rows, B)  # no entry of the solution is smaller
     F = least
     scale = np.full(len(F), float(problem.ceiling))
+    if problem.guess is not None and not problem.harmonic:
+        F = np.maximum(problem.guess[order], least)
+        scale = np.maximum(F.sum(axis=1), _TRUSTED * F.max())
     while True:
         scaled = rows._replace(
             weights=rows.weights * scale[rows.ends], factors=rows.factors / scale

@@ -27,6 +27,7 @@ class Problem:
     sources: np.ndarray | float = 0.0  # (n, classes)
     ceiling: float = 1.0  # no entry of F is larger
     guess: np.ndarray | None = None  # (n, classes): an F that a solver may start from
+    leak: float = 0.0  # the chance that a walk ends in the ground at each step
 
     @property
     def harmonic(self) -> bool:
@@ -34,7 +35,13 @@ class Problem:
 
     @property
     def labelled(self) -> np.ndarray:
-        return np.einsum("ij->i", self.values + self.sources) > 0
+        sources = 0.0 if self.harmonic else np.einsum("ij->i", self.sources)
+        return np.einsum("ij->i", self.values) + sources > 0
+
+    def usual(self, allowed: Allowance) -> float:
+        """The error that is allowed where all classes are alike: a guess, before F is known."""
+        classes = self.values.shape[1]
+        return allowed(np.full((classes, classes), 1 / classes))
 
 
 class Solution(NamedTuple):
@@ -46,6 +53,11 @@ class Solution(NamedTuple):
 
 Allowance = Callable[[np.ndarray], float]
 """The largest error in any entry that may remain, given the current F of the reachable points."""
+
+
+def rows_of(F: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """F[chosen], with no copy where that is all of F."""
+    return F if chosen.all() else F.compress(chosen, axis=0)
 
 
 def harmonic(Y: np.ndarray) -> Problem:
@@ -63,4 +75,5 @@ def spreading(graph: Graph, Y: np.ndarray, alpha: float) -> Problem:
     ratio = (1 - alpha) / alpha
     root = np.sqrt(degree)
     ceiling = 1 / root[Y.any(axis=1) & ~alone].min(initial=1.0)
-    return Problem(alone, Y * alone[:, None], ratio * degree, ratio * root[:, None] * Y, ceiling)
+    sources = ratio * root[:, None] * Y
+    return Problem(alone, Y * alone[:, None], ratio * degree, sources, ceiling, leak=1 - alpha)

@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,7 @@ from . import (
     latency,
     networks,
     tables,
+    workloads,
 )
 
 PAGE = Path("docs/performance.md")
@@ -44,6 +46,7 @@ SECTIONS: dict[str, Callable[[], Rows]] = {
     "knn": against_peers.knn,
     "fashion": fashion.rows,
     "scale": alone.scale,
+    "workloads": partial(workloads.rows, PAGE),
     "predict": against_peers.predict,
     "tables": tables.rows,
     "networks": networks.hubs,
@@ -69,15 +72,18 @@ def _reason_to_skip(name: str) -> str | None:
     return None
 
 
-def main(names: list[str]) -> None:
-    if unknown := set(names) - set(SECTIONS):
-        sys.exit(f"unknown section {', '.join(unknown)}: choose from {', '.join(SECTIONS)}")
-    for name in names or SECTIONS:
-        print(f"{name} ...", flush=True)
+def main(choices: list[str]) -> None:
+    parts = {f"workloads:{part}": partial(workloads.rows, PAGE, part) for part in workloads.WORK}
+    jobs = SECTIONS | parts
+    if unknown := set(choices) - set(jobs):
+        sys.exit(f"unknown section {', '.join(unknown)}: choose from {', '.join(jobs)}")
+    for choice in choices or SECTIONS:
+        print(f"{choice} ...", flush=True)
+        name = choice.partition(":")[0]
         if reason := _reason_to_skip(name):
             print(f"Skipped: {reason}")
             continue
-        table = timed_table(pd.DataFrame(SECTIONS[name]()), on_gpu=name == "gpu")
+        table = timed_table(pd.DataFrame(jobs[choice]()), on_gpu=name == "gpu")
         print(table, flush=True)
         manual.fill(PAGE, name, table)
 

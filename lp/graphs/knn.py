@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from lp.neighbors.brute_force import Nearest
-from lp.runtime.compiler import jit
 from lp.runtime.threads import claim, run_tasks
+from lp.runtime.tiers import LOOP_CELLS, tiered
 
 PLAIN_NEIGHBORS = 10
 AUTO_NEIGHBORS = 15
@@ -64,7 +64,7 @@ def intrinsic_dimension(distances: np.ndarray) -> float:
     return 1 / float(np.clip(spread, 1 / 25, 1))
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _shared_fraction(queue: np.ndarray, neighbors: np.ndarray, shared: np.ndarray) -> None:
     """For each edge, the share of neighbours that both ends have, counting the ends themselves."""
     size, count = neighbors.shape

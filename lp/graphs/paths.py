@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lp.runtime.compiler import jit
+from lp.runtime.tiers import LOOP_CELLS, tiered
 
 
 def hops_from(W: sp.csr_array, sources: np.ndarray) -> np.ndarray:
@@ -23,7 +24,7 @@ def hops_from(W: sp.csr_array, sources: np.ndarray) -> np.ndarray:
     return hops
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _search(
     starts: np.ndarray,
     ends: np.ndarray,
@@ -39,7 +40,7 @@ def _search(
         for i in queue[first:last]:
             for e in range(starts[i], starts[i + 1]):
                 queue[end] = ends[e]  # kept only if it is new, with no branch to mispredict
-                end += unseen[ends[e]]
+                end += int(unseen[ends[e]])
                 unseen[ends[e]] = False
         depth = hops[queue[first]] + 1
         for i in queue[last:end]:
@@ -58,15 +59,15 @@ def mirrors_itself(W: sp.csr_array) -> bool:
     return bool(_hash_difference(W.indptr, W.indices, W.data.view(np.uint64)) == 0)
 
 
-@jit
+@tiered(LOOP_CELLS // 2)
 def _hash_difference(starts: np.ndarray, ends: np.ndarray, bits: np.ndarray) -> np.uint64:
     """The sum of the entries' hashes above the diagonal, minus that below it."""
     total = np.uint64(0)
     for i in range(len(starts) - 1):
         for e in range(starts[i], starts[i + 1]):
-            j = ends[e]
+            j = np.int64(ends[e])
             hashed = _mixed(_mixed(np.uint64(min(i, j) << 32 | max(i, j))) ^ bits[e])
-            total += hashed * np.uint64((i < j) - (j < i))
+            total += hashed * np.uint64(np.int64(i < j) - np.int64(j < i))
     return total
 
 

@@ -10,7 +10,7 @@ from lp.gemm.centring import spread_rows
 from lp.gemm.operator import Operator
 from lp.operators.sparse import Sparse
 from lp.runtime.arrays import Matrix
-from lp.runtime.compiler import jit
+from lp.runtime.tiers import LOOP_CELLS, tiered
 
 from .base import Graph, with_fixed_last
 from .paths import hops_from
@@ -19,7 +19,7 @@ _FEWEST_IN_SMALL_WORLD = 2000  # nodes; a smaller graph is quickly solved in any
 _WIDEST_WEIGHTS = 1e4
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _join_heaviest(
     starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, free: np.ndarray
 ) -> np.ndarray:

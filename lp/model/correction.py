@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, gammaln
 
 from lp.gemm.centring import spread_rows
-from lp.runtime.compiler import jit
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 from lp.solvers.problem import UNDERFLOW
 
 type ClassPrior = str | ArrayLike | None
@@ -108,7 +108,7 @@ def likely_shares(counts: np.ndarray) -> np.ndarray:
     return shares / shares.sum()
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def row_sums(F: np.ndarray) -> np.ndarray:
     sums = np.zeros(len(F))
     for i in range(len(F)):
@@ -117,7 +117,12 @@ def row_sums(F: np.ndarray) -> np.ndarray:
     return sums
 
 
-@jit
+@stand_in(row_sums)
+def _numpy_row_sums(F: np.ndarray) -> np.ndarray:
+    return F.sum(axis=1, dtype=float)
+
+
+@tiered(NUMPY_CELLS)
 def _normalize(F: np.ndarray) -> None:
     for i, total in enumerate(row_sums(F)):
         scale = 1 / total if total > UNDERFLOW else 0.0
@@ -125,7 +130,13 @@ def _normalize(F: np.ndarray) -> None:
             F[i, c] *= scale
 
 
-@jit
+@stand_in(_normalize)
+def _numpy_normalize(F: np.ndarray) -> None:
+    sums = F.sum(axis=1, dtype=float, keepdims=True)
+    F *= np.where(sums > UNDERFLOW, 1 / sums, 0)
+
+
+@tiered(NUMPY_CELLS)
 def _masses(
     F: np.ndarray, factors: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, float, float]:
@@ -145,6 +156,15 @@ def _masses(
         total += scale
         largest = max(largest, scale)
     return masses, total, largest
+
+
+@stand_in(_masses)
+def _numpy_masses(
+    F: np.ndarray, factors: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    weighted = F @ factors.astype(float)
+    scales = np.where(weighted > UNDERFLOW, sizes / weighted, 0)
+    return scales @ F, scales.sum(), scales.max(initial=0)
 
 
 def distributions(

@@ -12,9 +12,9 @@ from lp.gemm.centring import robust_centre
 from lp.gemm.microkernel import round_up
 from lp.runtime.arrays import Matrix
 from lp.runtime.blas_limits import blas_threads
-from lp.runtime.compiler import jit
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 
 from .insertion import LANES, insert
 from .lanes import BLOCK, below, lowest_bit
@@ -59,7 +59,7 @@ class Shortlists:
         _offer(self.padded_scores, self.padded_points, last, queries, points, products, halves)
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _offer(
     scores: np.ndarray,
     best: np.ndarray,
@@ -87,7 +87,24 @@ def _offer(
                 worst = scores[q, last]
 
 
-@jit
+@stand_in(_offer)
+def _numpy_offer(
+    scores: np.ndarray,
+    best: np.ndarray,
+    last: int,
+    queries: np.ndarray,
+    points: np.ndarray,
+    products: np.ndarray,
+    halves: np.ndarray,
+) -> None:
+    all_scores = np.hstack([scores[queries], halves - products])
+    all_points = np.hstack([best[queries], np.broadcast_to(points, products.shape)])
+    least = np.argsort(all_scores, axis=1, kind="stable")[:, : scores.shape[1]]
+    scores[queries] = np.take_along_axis(all_scores, least, axis=1)
+    best[queries] = np.take_along_axis(all_points, least, axis=1)
+
+
+@tiered(NUMPY_CELLS)
 def _measure(
     Q: np.ndarray, X: np.ndarray, queries: np.ndarray, found: np.ndarray, squared: np.ndarray
 ) -> None:
@@ -100,6 +117,15 @@ def _measure(
                 gap = real(Q[q, f]) - point[f]
                 total += gap * gap
             squared[q, slot] = total if found[q, slot] >= 0 else np.inf
+
+
+@stand_in(_measure)
+def _numpy_measure(
+    Q: np.ndarray, X: np.ndarray, queries: np.ndarray, found: np.ndarray, squared: np.ndarray
+) -> None:
+    for slot, points in enumerate(found[queries].T):
+        gaps = Q[queries].astype(squared.dtype) - X[points]
+        squared[queries, slot] = np.where(points >= 0, row_norms(gaps, squared=True), np.inf)
 
 
 def rank(

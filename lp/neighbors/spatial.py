@@ -4,6 +4,7 @@ import numpy as np
 
 from lp.gemm.centring import robust_centre
 from lp.runtime.compiler import inlined, jit
+from lp.runtime.tiers import LOOP_CELLS, tiered
 
 
 @inlined
@@ -33,7 +34,7 @@ def _select(points: np.ndarray, order: np.ndarray, axis: int, middle: int) -> No
             return
 
 
-@jit
+@tiered(LOOP_CELLS // 4)
 def _halve(points: np.ndarray, order: np.ndarray, edges: np.ndarray) -> None:
     span = len(edges) - 1
     while span > 1:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from lp.gemm.operator import Operator
-from lp.runtime.compiler import jit
 from lp.runtime.threads import map_tasks
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 
 from .dense import Dense
 from .rows import multiply_add, multiply_max
@@ -87,7 +87,7 @@ class Passes:
         return map_tasks(part, parts, self.threads)
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     sums = np.zeros((1, A.shape[1]))
     for i in range(len(A)):
@@ -95,7 +95,12 @@ def _dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return sums
 
 
-@jit
+@stand_in(_dots)
+def _numpy_dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", A, B)[None]
+
+
+@tiered(NUMPY_CELLS)
 def _laplacian(WP: np.ndarray, P: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
     sums = np.zeros((1, P.shape[1]))
     for i in range(len(P)):
@@ -105,7 +110,13 @@ def _laplacian(WP: np.ndarray, P: np.ndarray, diagonal: np.ndarray) -> np.ndarra
     return sums
 
 
-@jit
+@stand_in(_laplacian)
+def _numpy_laplacian(WP: np.ndarray, P: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+    WP -= diagonal[:, None] * P
+    return np.einsum("ij,ij,i->j", WP, P, diagonal > 0)[None]
+
+
+@tiered(NUMPY_CELLS)
 def _advance(
     X: np.ndarray,
     R: np.ndarray,
@@ -123,13 +134,33 @@ def _advance(
     return worst[0]
 
 
-@jit
+@stand_in(_advance)
+def _numpy_advance(
+    X: np.ndarray,
+    R: np.ndarray,
+    P: np.ndarray,
+    change: np.ndarray,
+    step: np.ndarray,
+    scale: np.ndarray,
+) -> np.ndarray:
+    free = scale[:, None] > 0
+    np.add(X, step * P, out=X, where=free)
+    np.add(R, step * change, out=R, where=free)
+    return np.abs(scale[:, None] * R).max(axis=0)
+
+
+@tiered(NUMPY_CELLS)
 def _redirect(P: np.ndarray, Z: np.ndarray, keep: np.ndarray) -> None:
     for i in range(len(P)):
         multiply_add((P, i), (keep, 0), (P, i), (Z, i))
 
 
-@jit
+@stand_in(_redirect)
+def _numpy_redirect(P: np.ndarray, Z: np.ndarray, keep: np.ndarray) -> None:
+    P[:] = keep * P + Z
+
+
+@tiered(NUMPY_CELLS)
 def _restrict(R: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, R.shape[1]))
     for i in range(len(R)):
@@ -137,9 +168,21 @@ def _restrict(R: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     return sums
 
 
-@jit
+@stand_in(_restrict)
+def _numpy_restrict(R: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    return np.column_stack([np.bincount(groups, column, count) for column in R.T])
+
+
+@tiered(NUMPY_CELLS)
 def _prolong(
     out: np.ndarray, R: np.ndarray, scale: np.ndarray, groups: np.ndarray, coarse: np.ndarray
 ) -> None:
     for i in range(len(R)):
         multiply_add((out, i), scale[i], (R, i), (coarse, groups[i]))
+
+
+@stand_in(_prolong)
+def _numpy_prolong(
+    out: np.ndarray, R: np.ndarray, scale: np.ndarray, groups: np.ndarray, coarse: np.ndarray
+) -> None:
+    out[:] = scale[:, None] * R + coarse[groups]

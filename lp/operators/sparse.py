@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 from lp.gemm import tuning
 from lp.gemm.microkernel import PANEL_BYTES, TILE_VECTORS, panel_height
 from lp.gemm.operator import Kernel
-from lp.runtime.compiler import jit
 from lp.runtime.floats import FLUSH, swap_mode
 from lp.runtime.intrinsics import Context, Lowering, Signature, Typing, Values, data_of, intrinsic
 from lp.runtime.threads import claim, run_tasks
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 from lp.runtime.vectors import INDEX, Vectors
 
 _ROWS_PER_TASK = 1024
@@ -70,7 +70,7 @@ def _gather(
     return types.void(arrays, *[types.int64] * 6), emit
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _multiply(
     queue: np.ndarray,
     starts: np.ndarray,
@@ -103,6 +103,19 @@ def _multiply(
             mine[i] = rows[i]
         task = claim(queue)
     swap_mode(mode, 0)
+
+
+@stand_in(_multiply)
+def _scipy_multiply(
+    queue: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    F: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    unpadded = F[: -panel_height(F.dtype)].reshape(-1, out.shape[1])
+    out[:] = sp.csr_array((weights, columns, starts), (len(out), len(unpadded))) @ unpadded
 
 
 class Sparse(Kernel):

@@ -61,6 +61,15 @@ class _PackageCache(FunctionCache):
         with suppress(Exception):  # a full disk must not fail a fit
             super().save_overload(*arguments)
 
+    def has_any(self) -> bool:
+        digest = source_digest(self.home)
+        return any(key[-1] == digest for key in self._cache_file._load_index())
+
 
 def attach(compiled: Compiled, function: Callable[..., object]) -> None:
     vars(compiled)["_cache"] = _PackageCache(function)
+
+
+def is_on_disk(compiled: Compiled) -> bool:
+    """Whether an earlier process compiled this kernel from today's source."""
+    return bool(vars(compiled)["_cache"].has_any())

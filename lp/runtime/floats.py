@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike
 
 from .intrinsics import Context, Lowering, Signature, Typing, Values, intrinsic
+from .tiers import stand_in
 
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FLUSH_TO_ZERO = 0x8040  # MXCSR's FTZ and DAZ bits
@@ -91,3 +92,8 @@ def swap_mode(typing: Typing, mode: types.Integer, keep: types.Integer) -> Lower
         return before
 
     return types.int32(types.int32, types.int32), emit
+
+
+@stand_in(swap_mode)
+def _keep_mode(mode: int, keep: int) -> int:
+    return 0

@@ -51,13 +51,13 @@ class Helper:
     """Belongs to one caller from `take()` until it is put back in `idle`."""
 
     idle: list[Helper] = []
+    polls = False
 
     def __init__(self) -> None:
         self.jobs: SimpleQueue[tuple[Future[None], Callable[[], None]]] = SimpleQueue()
         self.job: Future[None] = Future()
         self.counts = np.zeros(2, np.int64)
         self.clocks = np.zeros((2, 2), np.int64)
-        self._wait(_CALLER)  # compiles here: a fork must not find the thread holding Numba's lock
         threading.Thread(target=self._serve, name="lp", daemon=True).start()
 
     @classmethod
@@ -66,6 +66,14 @@ class Helper:
             return cls.idle.pop()
         except IndexError:
             return cls()
+
+    @classmethod
+    def start_polling(cls) -> None:
+        """Polling is compiled code, so it waits until the jobs are too."""
+        if not cls.polls and _CLOCK is not None:
+            # This compiles it here: a fork must not find a helper holding Numba's lock.
+            _poll(np.zeros(2, np.int64), np.zeros(2, np.int64), _CALLER)
+            cls.polls = True
 
     def start(self, call: Callable[[], None]) -> None:
         self.job = Future()
@@ -78,8 +86,10 @@ class Helper:
         self.job.result()
 
     def _wait(self, side: int) -> None:
-        if _CLOCK is not None:
+        if self.polls:
             _poll(self.counts, self.clocks[side], side)
+        elif side == _HELPER:
+            self.counts[_FINISHED] += 1
 
     def _serve(self) -> None:
         while True:

@@ -5,9 +5,11 @@ numbers from a shared counter until none is left, so a task costs one atomic add
 Numba's own threading layers, this survives both concurrent callers and a fork.
 """
 
+import itertools
 from collections.abc import Callable, Iterable
 from concurrent.futures import wait
 from functools import partial
+from inspect import isfunction
 
 import numpy as np
 from llvmlite import ir
@@ -16,6 +18,7 @@ from numba import types
 from .compiler import jit
 from .helper_threads import Helper
 from .intrinsics import Context, Lowering, Signature, Typing, Values, intrinsic
+from .tiers import Tiered, stand_in
 
 
 @intrinsic
@@ -27,6 +30,12 @@ def _fetch_and_increment(typing: Typing, counter: types.Array) -> Lowering:
         return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "monotonic")
 
     return types.int64(counter), emit
+
+
+@stand_in(_fetch_and_increment)
+def _count_alone(counter: np.ndarray) -> int:
+    counter[0] += 1
+    return int(counter[0]) - 1
 
 
 @jit
@@ -46,6 +55,11 @@ def run_tasks(
     """
     queue = np.array([0, tasks], np.int64)  # the next task, and the number of tasks
     count = min(threads, tasks) if long else min(threads, tasks) - 1
+    if count > 0 and isinstance(kernel, Tiered) and kernel.runs_in_python(args):
+        kernel(queue, *args)  # it holds the GIL, and its `claim` is not atomic
+        return
+    if count > 0 and not isfunction(kernel):
+        Helper.start_polling()
     helpers = [Helper.take() for _ in range(count)]
     call = partial(kernel, queue, *args)
     try:
@@ -72,9 +86,10 @@ def map_tasks[Item, Result](
     if threads == 1 or len(work) == 1:
         return [function(item) for item in work]
     results: dict[int, Result] = {}
+    numbers = itertools.count()
 
     def drain(queue: np.ndarray) -> None:
-        while (task := claim(queue)) >= 0:
+        while (task := next(numbers)) < queue[1]:
             results[task] = function(work[task])
 
     run_tasks(drain, len(work), threads)

@@ -8,9 +8,9 @@ from lp.gemm.microkernel import round_up
 from lp.graphs.base import Graph
 from lp.graphs.dense import DenseGraph
 from lp.graphs.sparse import SparseGraph
-from lp.runtime.compiler import jit
 from lp.runtime.machine import require_memory
 from lp.runtime.progress import Progress
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 
 from . import multifrontal
 from .dissection import Dissection, dissect
@@ -18,7 +18,7 @@ from .elimination import HEIGHT, eliminate, substitute
 from .problem import Problem, Solution
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _tie_to_fixed(rows: np.ndarray, size: int, values: np.ndarray, terms: np.ndarray) -> None:
     """Replace each row's weights to the fixed points by their sum and the right-hand sides."""
     for i in range(size):
@@ -29,6 +29,13 @@ def _tie_to_fixed(rows: np.ndarray, size: int, values: np.ndarray, terms: np.nda
                 terms[i, 1 + c] += weight * values[j, c]
         for c in range(terms.shape[1]):
             rows[i, size + c] = terms[i, c]
+
+
+@stand_in(_tie_to_fixed)
+def _numpy_tie_to_fixed(rows: np.ndarray, size: int, values: np.ndarray, terms: np.ndarray) -> None:
+    ties = rows[:size, size : size + len(values)]
+    terms += np.column_stack([ties.sum(axis=1), ties @ values])
+    rows[:size, size : size + terms.shape[1]] = terms
 
 
 def dense_memory(rows: int, columns: int) -> float:

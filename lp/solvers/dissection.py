@@ -10,7 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from lp.neighbors.spatial import bisect
-from lp.runtime.compiler import inlined, jit
+from lp.runtime.compiler import inlined
+from lp.runtime.tiers import LOOP_CELLS, tiered
 
 _LEAF_SIZE = 32
 
@@ -37,7 +38,7 @@ def _is_across(leaf: int, other: int, height: int) -> bool:
     return other >= 0 and (leaf ^ other) >> (height - 1) != 0
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _crossed_cuts(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """For each point, a bit for each cut that one of its edges crosses."""
     crossed = np.zeros(len(leaves), np.int64)
@@ -49,7 +50,7 @@ def _crossed_cuts(starts: np.ndarray, ends: np.ndarray, leaves: np.ndarray) -> n
     return crossed
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _cut(
     starts: np.ndarray,
     ends: np.ndarray,
@@ -96,7 +97,7 @@ def _separate(pattern: sp.csr_array, leaves: np.ndarray, depth: int) -> np.ndarr
     return heights
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _find_borders(starts: np.ndarray, ends: np.ndarray, tree: Dissection, seen: np.ndarray) -> int:
     """Fill in the borders, unsorted. Returns how much room they need, at least."""
     used = 0

@@ -20,6 +20,7 @@ from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
 from lp.runtime.progress import Progress
 from lp.runtime.threads import claim
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 
 HEIGHT = panel_height(float)
 BLOCK = 96  # pivots eliminated together: the depth of each GEMM update
@@ -58,6 +59,21 @@ def _update(
                 )
 
 
+@stand_in(_update)
+def _numpy_update(
+    front: np.ndarray,
+    mirror: np.ndarray,
+    panels: np.ndarray,
+    start: int,
+    depth: int,
+    first: int,
+    last: int,
+) -> None:
+    packed = panels[first // HEIGHT :, start % BLOCK : start % BLOCK + depth]
+    passed = mirror[start : start + depth, first:last].T @ packed.swapaxes(0, 1).reshape(depth, -1)
+    front[first:last, first // HEIGHT * HEIGHT : len(panels) * HEIGHT] += passed
+
+
 @jit
 def _pack_row(row: np.ndarray, pivot: float, panels: np.ndarray, k: int, slot: int) -> None:
     scale = 1 / pivot
@@ -66,7 +82,32 @@ def _pack_row(row: np.ndarray, pivot: float, panels: np.ndarray, k: int, slot: i
             panels[np.uintp(p), np.uintp(slot), i] = row[np.uintp(p * HEIGHT + i)] * scale
 
 
-@jit
+@stand_in(_pack_row)
+def _numpy_pack_row(row: np.ndarray, pivot: float, panels: np.ndarray, k: int, slot: int) -> None:
+    panels[:, slot] = row[: len(panels) * HEIGHT].reshape(-1, HEIGHT) / pivot
+
+
+@inlined
+def _sum(row: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(row)):
+        total += row[j]
+    return total
+
+
+@inlined
+def _dot(row: np.ndarray, other: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(row)):
+        total += row[j] * other[j]
+    return total
+
+
+stand_in(_sum)(np.add.reduce)
+stand_in(_dot)(np.dot)
+
+
+@tiered(NUMPY_CELLS)
 def _eliminate_block(
     fronts: np.ndarray,
     panels: np.ndarray,
@@ -85,10 +126,7 @@ def _eliminate_block(
         for k in range(first, last):
             for s in range(sides if k > first else 0):
                 _update(fronts[s], fronts[sides - 1 - s], panels[s], first, k - first, k, k + 1)
-            left = fronts[0, k, k + 1 : size + 1]
-            total = 0.0
-            for j in range(len(left)):
-                total += left[j]
+            total = _sum(fronts[0, k, k + 1 : size + 1])
             if total < _NO_WEIGHT:  # no way out: a walk that gets here ends with no label
                 fronts[0, k, size] = total = 1.0
             pivots[k] = total
@@ -97,7 +135,7 @@ def _eliminate_block(
     swap_mode(mode, 0)
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _update_rest(
     queue: np.ndarray, fronts: np.ndarray, panels: np.ndarray, size: int, start: int, stop: int
 ) -> None:
@@ -113,7 +151,7 @@ def _update_rest(
     swap_mode(mode, 0)
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _new_panels(fronts: np.ndarray, count: int, columns: int) -> np.ndarray:
     return np.empty((len(fronts), -(-columns // HEIGHT), min(BLOCK, count), HEIGHT))
 
@@ -156,15 +194,13 @@ def eliminate(
         progress.advance(work)
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def substitute(rows: np.ndarray, pivots: np.ndarray, size: int, values: np.ndarray) -> None:
     """Fill in values[c, k] for the eliminated points, last first, from the later ones."""
     mode = swap_mode(*FLUSH)
     for k in range(len(pivots) - 1, -1, -1):
         ties = rows[k, k + 1 : size]
         for c in range(len(values)):
-            total = rows[k, size + 1 + c]
-            for j in range(len(ties)):
-                total += ties[j] * values[c, np.uintp(k + 1 + j)]
+            total = rows[k, size + 1 + c] + _dot(ties, values[c, k + 1 :])
             values[c, k] = total / pivots[k]
     swap_mode(mode, 0)

@@ -12,6 +12,7 @@ import numpy as np
 from lp.runtime.arrays import Seed
 from lp.runtime.compiler import jit
 from lp.runtime.threads import map_tasks
+from lp.runtime.tiers import LOOP_CELLS, NUMPY_CELLS, tiered
 
 from .lesson import Lesson
 
@@ -163,7 +164,7 @@ def _are_mixed(codes: np.ndarray, rows: np.ndarray) -> bool:
     return same < len(rows)
 
 
-@jit
+@tiered(LOOP_CELLS)
 def _grow_tree(
     columns: np.ndarray,
     codes: np.ndarray,
@@ -210,7 +211,7 @@ def _grow_tree(
     return features[:size], cuts[:size], children[:size], votes[:size], gains
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _count_votes(
     points: np.ndarray,
     roots: np.ndarray,

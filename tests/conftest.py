@@ -10,6 +10,9 @@ from hypothesis import settings
 
 import lp
 
+# Most tests are small, and would never reach the compiled code. runtime/test_tiers.py has the rest.
+os.environ.setdefault("LP_ALWAYS_COMPILE", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

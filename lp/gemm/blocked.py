@@ -10,6 +10,7 @@ from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
 from lp.runtime.machine import CACHE_LINE, caches
 from lp.runtime.threads import claim
+from lp.runtime.tiers import can_wait
 
 from . import tuning
 from .microkernel import PANEL_BYTES, STREAMS, TILE_WIDTH, column_edges, outer_tile, prefetch
@@ -160,3 +161,8 @@ def multiply(M: PackedMatrix, F: np.ndarray, threads: int) -> np.ndarray:
     work = M.streams.size * max(F.shape[1], tuning.FETCH_COST)
     tuning.run_work(_multiply_tasks, M.tasks, work, threads, *arguments)
     return out
+
+
+def can_wait_for(cells: int) -> bool:
+    """Whether a matrix of this size is better left to NumPy, for now."""
+    return can_wait(_multiply_tasks, cells)

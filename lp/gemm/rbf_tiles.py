@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.spatial.distance import cdist
 
 from lp.runtime.compiler import inlined, jit
-from lp.runtime.floats import decay
+from lp.runtime.floats import decay, numpy_decay
 from lp.runtime.threads import claim
+from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 
 from . import tuning
 from .centring import robust_centre
@@ -145,7 +147,7 @@ def fill_graph_tile(
             out[at + i // STREAMS * step + i % STREAMS * gap + i] = 0
 
 
-@jit
+@tiered(NUMPY_CELLS)
 def _tile_tasks(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: int) -> None:
     stride = W.shape[1]
     row = claim(queue)
@@ -154,6 +156,13 @@ def _tile_tasks(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: in
             at = (row * stride + column) * TILE
             fill_graph_tile(points, row, column, W.reshape(-1), at, STREAMS * stride, stride)
         row = claim(queue)
+
+
+@stand_in(_tile_tasks)
+def _numpy_tiles(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: int) -> None:
+    X = from_blocks(points.left[:, :-1], len(points.left) * TILE)
+    W[:, : len(X)] = numpy_decay(points.gamma * cdist(X[: len(W)], X, "sqeuclidean"))
+    np.fill_diagonal(W, 0)
 
 
 def padded_weights(

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 
 from lp.gemm.microkernel import round_up
 from lp.gemm.operator import Operator
-from lp.operators.dense import Dense
-from lp.operators.symmetric import from_matrix
+from lp.operators.dense import Plain, dense_operator
+from lp.operators.symmetric import can_wait_for, from_matrix
 from lp.runtime.machine import fits_in_memory
 
 from .base import Graph
@@ -25,9 +25,11 @@ class DenseGraph(Graph):
     def _operator(self) -> Operator:
         if not fits_in_memory(self.W.nbytes):
             return self.W
+        if self.symmetric and can_wait_for(self.W.size):
+            return Plain(self.W)
         if self.symmetric:
             return from_matrix(self.W, self.threads)
-        return Dense(self.W, self.threads)
+        return dense_operator(self.W, self.threads)
 
     def operator(self, *, complete: bool = False) -> Operator:
         return self._operator

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from lp.neighbors.brute_force import Nearest
 from lp.runtime.threads import claim, run_tasks
-from lp.runtime.tiers import LOOP_CELLS, tiered
+from lp.runtime.tiers import LOOP_CELLS, stand_in, tiered
 
 PLAIN_NEIGHBORS = 10
 AUTO_NEIGHBORS = 15
@@ -82,6 +82,16 @@ def _shared_fraction(queue: np.ndarray, neighbors: np.ndarray, shared: np.ndarra
                     common += (listed_by[point] == i + 1) + 2 * (point == i)
                 shared[i, slot] = common / (count + 3)
         task = claim(queue)
+
+
+@stand_in(_shared_fraction)
+def _numpy_shared_fraction(queue: np.ndarray, neighbors: np.ndarray, shared: np.ndarray) -> None:
+    worth = np.zeros(len(neighbors))  # of each point, in a list of one of i's neighbours
+    for i, listed in enumerate(neighbors):
+        worth[listed] = 1
+        worth[i] += 2
+        shared[i] = (2 + worth.take(neighbors.take(listed, 0)).sum(axis=1)) / (len(listed) + 3)
+        worth[listed] = worth[i] = 0
 
 
 @dataclass(frozen=True)

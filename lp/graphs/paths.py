@@ -65,7 +65,7 @@ def _hash_difference(starts: np.ndarray, ends: np.ndarray, bits: np.ndarray) -> 
     total = np.uint64(0)
     for i in range(len(starts) - 1):
         for e in range(starts[i], starts[i + 1]):
-            j = np.int64(ends[e])
+            j = int(ends[e])
             hashed = _mixed(_mixed(np.uint64(min(i, j) << 32 | max(i, j))) ^ bits[e])
             total += hashed * np.uint64(np.int64(i < j) - np.int64(j < i))
     return total

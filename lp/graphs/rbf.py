@@ -7,8 +7,9 @@ import numpy as np
 from lp.gemm.operator import Operator
 from lp.gemm.rbf_tiles import TILE, padded_weights, point_blocks
 from lp.neighbors.spatial import bisect, cover
+from lp.operators.dense import Plain
 from lp.operators.matrix_free import RbfTiles
-from lp.operators.symmetric import Symmetric
+from lp.operators.symmetric import Symmetric, can_wait_for
 
 from . import narrow
 from .base import Graph, with_fixed_last
@@ -71,7 +72,17 @@ class RbfGraph(Graph):
             return None
         return self._stored_if_better(self._tiles.operator(np.float32, self.rough_skipped))
 
+    @cached_property
+    def _plain(self) -> Plain | None:
+        if self.share != (0, 1) or not can_wait_for(2 * self.size**2):
+            return None
+        points = point_blocks(self.X, self.X, self.gamma)
+        W = padded_weights(points, self.size, self.size, self.threads, upper=False)
+        return Plain(W[: self.size, : self.size])
+
     def operator(self, *, complete: bool = False) -> Operator:
+        if self._plain is not None:
+            return self._plain
         return self._complete if complete else self._exact
 
     def rough_operator(self) -> Operator | None:

@@ -5,6 +5,7 @@ import numpy as np
 from lp.gemm import blocked, tuning
 from lp.gemm.operator import Kernel
 from lp.gemm.packing import PackedMatrix
+from lp.runtime.blas_limits import blas_threads
 
 _BLOCK = 192  # a block and its mirror image stay in the cache
 
@@ -17,6 +18,22 @@ class Dense(Kernel):
 
     def multiply(self, F: np.ndarray) -> np.ndarray:
         return blocked.multiply(self.packed, F, self.threads)
+
+
+class Plain(Kernel):
+    """By NumPy, for a matrix that is too small to compile for."""
+
+    def __init__(self, M: np.ndarray) -> None:
+        super().__init__(M.shape, M.dtype, 1)
+        self.M = M
+
+    def multiply(self, F: np.ndarray) -> np.ndarray:
+        with blas_threads(1):
+            return self.M @ F
+
+
+def dense_operator(M: np.ndarray, threads: int) -> Kernel:
+    return Plain(M) if blocked.can_wait_for(M.size) else Dense(M, threads)
 
 
 def is_symmetric(M: np.ndarray, rtol: float = 0.0) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.spatial.distance import cdist
 
 from lp.gemm import tuning
 from lp.gemm.microkernel import STREAMS, TILE_WIDTH, column_edges, round_up
@@ -15,8 +16,9 @@ from lp.gemm.rbf_tiles import (
     point_blocks,
 )
 from lp.runtime.compiler import jit
-from lp.runtime.floats import FLUSH, largest_exponent, swap_mode
+from lp.runtime.floats import FLUSH, largest_exponent, numpy_decay, swap_mode
 from lp.runtime.threads import claim
+from lp.runtime.tiers import can_wait
 
 from .symmetric import QUARTER, Symmetric, apply_mirror
 
@@ -107,6 +109,9 @@ def weighted_sums(
 
     `nearest` is the least squared distance, so the largest weight is 1 however far q lies.
     """
+    if can_wait(_weighted_sums, len(queries) * len(X) // 8):  # it would take long to compile
+        beyond_nearest = cdist(queries, X, "sqeuclidean") - nearest[:, None]
+        return numpy_decay(gamma * beyond_nearest.clip(min=0)) @ F
     farthest = np.maximum.reduceat(nearest, np.arange(0, len(queries), TILE))
     exponents = gamma * (box_gaps(*boxes(queries), *boxes(X)) - farthest[:, None])
     wanted = exponents < np.log(1e9 * len(X))

@@ -12,7 +12,7 @@ from lp.gemm.operator import Operator
 from lp.runtime.threads import map_tasks
 from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 
-from .dense import Dense
+from .dense import dense_operator
 from .rows import multiply_add, multiply_max
 
 _CELLS_PER_TASK = 1 << 17  # fixed, so that sums do not depend on the number of threads
@@ -36,7 +36,7 @@ class Passes:
         return np.ascontiguousarray(product, float)
 
     def dense(self, M: np.ndarray, threads: int) -> Operator:
-        return Dense(M, threads)
+        return dense_operator(M, threads)
 
     def dots(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         return np.sum(self._by_rows(A, lambda rows: _dots(A[rows], B[rows])), axis=0)

@@ -25,6 +25,7 @@ from lp.runtime.compiler import inlined, jit
 from lp.runtime.floats import FLUSH, swap_mode
 from lp.runtime.intrinsics import Compiled
 from lp.runtime.threads import claim, map_tasks, run_tasks
+from lp.runtime.tiers import can_wait
 from lp.runtime.vectors import VECTOR_BYTES
 
 QUARTER = TILE * TILE // STREAMS  # a tile's length in each of the four streams
@@ -250,3 +251,8 @@ def from_matrix(W: np.ndarray, threads: int) -> Symmetric:
 
     map_tasks(pack_row, range(count), threads)
     return Symmetric(len(W), pairs, threads, tiles)
+
+
+def can_wait_for(cells: int) -> bool:
+    """Whether a matrix of this size is better left to NumPy, for now."""
+    return can_wait(_multiply, cells)

@@ -37,6 +37,11 @@ def inlined(function: Callable[..., object]) -> Compiled:
     return numba.njit(function, inline="always")
 
 
+def in_order(function: Callable[..., object]) -> Compiled:
+    """A part of a kernel that rounds exactly as Python does, for sums whose ties matter."""
+    return numba.njit(function, error_model="numpy", fastmath=False)
+
+
 class _Notice(event.Listener):
     said = False
     ended = 0.0

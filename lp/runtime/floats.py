@@ -66,6 +66,11 @@ def decay(typing: Typing, x: types.Float) -> Lowering:
     return x(x), emit
 
 
+def numpy_decay(x: np.ndarray) -> np.ndarray:
+    """`decay` of each element of a float64 array."""
+    return np.exp(-x, out=np.zeros_like(x), where=x < largest_exponent(float))
+
+
 @intrinsic
 def swap_mode(typing: Typing, mode: types.Integer, keep: types.Integer) -> Lowering:
     """Set this thread's floating-point mode to (old & keep) | mode, and return the old one.

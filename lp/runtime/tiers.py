@@ -13,7 +13,7 @@ from types import FunctionType
 
 import numpy as np
 
-from .compiler import jit
+from .compiler import inlined, jit
 from .intrinsics import Compiled
 
 ALWAYS_COMPILE = "LP_ALWAYS_COMPILE"  # an environment variable
@@ -43,13 +43,7 @@ class Tiered:
     @cached_property
     def waits(self) -> bool:
         """Whether compiling is still put off."""
-        if os.environ.get(ALWAYS_COMPILE):
-            return False
-        with suppress(Exception):  # Numba's private parts may have moved
-            from .compile_cache import is_on_disk
-
-            return not is_on_disk(self.compiled)
-        return True
+        return not _is_at_hand(self.compiled)
 
     def runs_in_python(self, arguments: tuple[object, ...]) -> bool:
         if self.waits and (self.seconds > _PATIENCE or _cells(arguments) > self.most_cells):
@@ -73,6 +67,22 @@ def tiered(most_cells: int) -> Callable[[Callable[..., object]], Tiered]:
     return lambda function: Tiered(function, most_cells)
 
 
+def can_wait(kernel: Compiled, cells: int) -> bool:
+    """Whether NumPy should do the work of a `jit` kernel, on a matrix with this many elements."""
+    return cells <= NUMPY_CELLS and not _is_at_hand(kernel)
+
+
+def _is_at_hand(kernel: Compiled) -> bool:
+    """Whether it needs no compiling, or the user has asked for that in any case."""
+    if getattr(kernel, "overloads", None) or os.environ.get(ALWAYS_COMPILE):
+        return True
+    with suppress(Exception):  # Numba's private parts may have moved
+        from .compile_cache import is_on_disk
+
+        return is_on_disk(kernel)
+    return False
+
+
 def stand_in(kernel: Compiled) -> Callable[[Compiled], None]:
     """The decorated function takes the place of `kernel`, or of an intrinsic, in Python."""
     return lambda function: _stand_ins.update({kernel: function})
@@ -90,6 +100,15 @@ def in_python(kernel: Compiled) -> Compiled:
         if callable(used) and (used in _stand_ins or hasattr(used, "py_func")):
             names[name] = in_python(used)
     return FunctionType(source.__code__, names)
+
+
+@inlined
+def by_element(array: np.ndarray) -> np.ndarray:
+    """The array, for a loop. Python gets a view of plain numbers, several times as quick."""
+    return array
+
+
+stand_in(by_element)(memoryview)
 
 
 def _cells(value: object) -> int:

@@ -13,13 +13,12 @@ from lp.graphs.sparse import SparseGraph
 from lp.runtime.compiler import jit
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
-from lp.runtime.tiers import LOOP_CELLS, in_python, stand_in, tiered
+from lp.runtime.tiers import NUMPY_CELLS, in_python, stand_in, tiered
 
 from .dissection import Dissection
 from .elimination import HEIGHT, eliminate, eliminate_alone, substitute
 
 _SUBTREE_WORK = 1e9  # short enough for Ctrl-C
-_MOST_CELLS = 4 * LOOP_CELLS  # most of them are in rows that NumPy takes whole
 
 
 class _System(NamedTuple):
@@ -41,7 +40,7 @@ def _border(tree: Dissection, node: int) -> np.ndarray:
     return tree.borders[tree.border_starts[node] : tree.border_starts[node + 1]]
 
 
-@tiered(_MOST_CELLS)
+@tiered(NUMPY_CELLS)
 def _new_front(system: _System, node: int, slots: np.ndarray) -> np.ndarray:
     """The node's own edges as a front. `slots` is set to each point's row in it."""
     tree = system.tree
@@ -66,7 +65,7 @@ def _new_front(system: _System, node: int, slots: np.ndarray) -> np.ndarray:
     return fronts
 
 
-@tiered(_MOST_CELLS)
+@tiered(NUMPY_CELLS)
 def _add_child(
     system: _System, fronts: np.ndarray, child: int, passed: np.ndarray, slots: np.ndarray
 ) -> None:
@@ -90,7 +89,7 @@ def _pivot_rows(system: _System, node: int) -> np.ndarray:
     return system.rows[system.row_starts[node] : system.row_starts[node + 1]].reshape(own, width)
 
 
-@tiered(_MOST_CELLS)
+@tiered(NUMPY_CELLS)
 def _keep_rows(system: _System, node: int, fronts: np.ndarray) -> None:
     rows = _pivot_rows(system, node)
     for k in range(len(rows)):
@@ -104,7 +103,7 @@ def _numpy_keep_rows(system: _System, node: int, fronts: np.ndarray) -> None:
     rows[:] = fronts[0, : len(rows), : rows.shape[1]]
 
 
-@tiered(_MOST_CELLS)
+@tiered(NUMPY_CELLS)
 def _factor_subtree(system: _System, root: int) -> np.ndarray:
     tree = system.tree
     slots = np.empty(len(tree.order), np.int64)
@@ -123,7 +122,7 @@ def _factor_subtree(system: _System, root: int) -> np.ndarray:
     return waiting.pop()
 
 
-@tiered(_MOST_CELLS)
+@tiered(NUMPY_CELLS)
 def _substitute(system: _System, first_node: int, last_node: int, F: np.ndarray) -> None:
     tree = system.tree
     for node in range(last_node, first_node - 1, -1):

@@ -10,14 +10,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lp.runtime.arrays import Seed
-from lp.runtime.compiler import jit
+from lp.runtime.compiler import in_order, jit
 from lp.runtime.threads import map_tasks
-from lp.runtime.tiers import LOOP_CELLS, NUMPY_CELLS, tiered
+from lp.runtime.tiers import LOOP_CELLS, by_element, stand_in, tiered
 
 from .lesson import Lesson
 
 _TREES_PER_TASK = 16
 _LOCKSTEP = 64  # rows that descend a tree together, so that none waits for its own last step
+_MANY_CLASSES = 8  # enough to fill vectors
+_MULTIPLIER = 6364136223846793005
+_INCREMENT = 1442695040888963407
+_SMALL_LESSON = 1000  # cells; a fit's thousand trees on more would take longer than compiling
 
 
 class Shape(NamedTuple):
@@ -52,6 +56,7 @@ class Forest:
         tries = shape.tries or max(1, round(chances.sum() ** 0.5))
         size = min(len(codes), shape.most_rows)
 
+        grow_tree = _grow_tree if classes < _MANY_CLASSES else _grow_tree.compiled
         entropy = int(np.random.default_rng(seed).integers(2**63))
 
         def grow_some(first: int) -> list[tuple[np.ndarray, ...]]:
@@ -60,7 +65,7 @@ class Forest:
             for _ in range(_TREES_PER_TASK):
                 rows = np.arange(size) if size == len(codes) else generator.choice(len(codes), size)
                 state = generator.integers(1, 2**63, 1, np.uint64)
-                trees.append(_grow_tree(columns, codes, classes, rows, chances, tries, state))
+                trees.append(grow_tree(columns, codes, classes, rows, chances, tries, state))
             return trees
 
         threads = threads if size > 500 else 1
@@ -82,8 +87,29 @@ class Forest:
 @jit
 def _uniform(state: np.ndarray) -> float:
     """A linear congruential generator. Seeding Numba's own would disturb the caller's draws."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    state[0] = state[0] * np.uint64(_MULTIPLIER) + np.uint64(_INCREMENT)
     return (state[0] >> np.uint64(11)) / 2.0**53
+
+
+@stand_in(_uniform)
+def _python_uniform(state: np.ndarray) -> float:
+    state[0] = bits = (state[0] * _MULTIPLIER + _INCREMENT) % 2**64
+    return (bits >> 11) / 2.0**53
+
+
+def _fall(tally: np.ndarray, size: int, on_right: int) -> float:
+    fall = 0.0
+    for code in range(tally.shape[1]):
+        left = tally[0, code]
+        right = tally[1, code]
+        fall += left * left / (size - on_right) + right * right / on_right
+        fall -= (left + right) * (left + right) / size
+    return max(fall, 0.0)
+
+
+# Rounding decides between equally good cuts. So only trees that sum in order may grow in Python.
+_fall_in_order = in_order(_fall)
+_fall_by_vectors = jit(_fall)
 
 
 @jit
@@ -91,19 +117,16 @@ def _gain(
     column: np.ndarray, codes: np.ndarray, rows: np.ndarray, cut: float, tally: np.ndarray
 ) -> float:
     """The fall in Gini impurity, times the number of rows. `tally` is room for (2, classes)."""
-    tally[:] = 0
+    for code in range(tally.shape[1]):
+        tally[0, code] = tally[1, code] = 0.0
     on_right = 0
     for row in rows:
         side = int(column[row] > cut)
         tally[side, codes[row]] += 1
         on_right += side
-    gain = 0.0
-    for code in range(tally.shape[1]):
-        left = tally[0, code]
-        right = tally[1, code]
-        gain += left * left / (len(rows) - on_right) + right * right / on_right
-        gain -= (left + right) * (left + right) / len(rows)
-    return max(gain, 0.0)
+    if tally.shape[1] < _MANY_CLASSES:
+        return _fall_in_order(tally, len(rows), on_right)
+    return _fall_by_vectors(tally, len(rows), on_right)
 
 
 @jit
@@ -126,12 +149,14 @@ def _best_split(
         order[turn] = feature
         if _uniform(state) > chances[feature]:
             continue
-        column = columns[feature]
+        column = by_element(columns[feature])
         low = high = column[rows[0]]
         for row in rows:
-            low = min(low, column[row])
-            high = max(high, column[row])
-        cut = float(np.float32(low + _uniform(state) * (high - low)))
+            value = column[row]
+            low = value if value < low else low
+            high = value if value > high else high
+        width = float(np.float32(high - low))
+        cut = float(np.float32(low + _uniform(state) * width))
         if cut >= high:
             continue
         gain = _gain(column, codes, rows, cut, tally)
@@ -164,7 +189,7 @@ def _are_mixed(codes: np.ndarray, rows: np.ndarray) -> bool:
     return same < len(rows)
 
 
-@tiered(LOOP_CELLS)
+@tiered(_SMALL_LESSON)
 def _grow_tree(
     columns: np.ndarray,
     codes: np.ndarray,
@@ -175,6 +200,10 @@ def _grow_tree(
     state: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     """Split nodes in the order of their making. Each owns a stretch of `rows`."""
+    codes = by_element(codes)
+    rows = by_element(rows)
+    chances = by_element(chances)
+    state = by_element(state)
     room = 2 * len(rows)
     features = np.zeros(room, np.uint32)
     children = np.zeros(room, np.uint32)
@@ -183,8 +212,8 @@ def _grow_tree(
     starts = np.zeros(room, np.int64)
     ends = np.zeros(room, np.int64)
     gains = np.zeros(len(columns))
-    order = np.arange(len(columns))
-    tally = np.zeros((2, classes))
+    order = by_element(np.arange(len(columns)))
+    tally = by_element(np.zeros((2, classes)))
     ends[0] = len(rows)
     size = 1
     node = 0
@@ -203,15 +232,16 @@ def _grow_tree(
             features[node] = feature
             gains[feature] += gain
             children[node] = size
+            on_left = _move_left(by_element(columns[feature]), own, cut)
             starts[size] = starts[node]
-            ends[size] = starts[size + 1] = starts[node] + _move_left(columns[feature], own, cut)
+            ends[size] = starts[size + 1] = starts[node] + on_left
             ends[size + 1] = ends[node]
             size += 2
         node += 1
     return features[:size], cuts[:size], children[:size], votes[:size], gains
 
 
-@tiered(NUMPY_CELLS)
+@tiered(LOOP_CELLS)
 def _count_votes(
     points: np.ndarray,
     roots: np.ndarray,
@@ -242,3 +272,20 @@ def _count_votes(
                 count = np.int64(kept)
             for row in range(len(some)):
                 votes[first + row, vote[nodes[row]]] += 1
+
+
+@stand_in(_count_votes)
+def _numpy_count_votes(
+    points: np.ndarray,
+    roots: np.ndarray,
+    feature: np.ndarray,
+    cut: np.ndarray,
+    child: np.ndarray,
+    vote: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    rows = np.arange(len(points))[:, None]
+    nodes = np.tile(roots, (len(points), 1))
+    while (child[nodes] != nodes).any():
+        nodes = child[nodes] + (points[rows, feature[nodes]] > cut[nodes])
+    np.add.at(votes, (rows, vote[nodes]), 1)

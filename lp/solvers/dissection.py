@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from lp.neighbors.spatial import bisect
 from lp.runtime.compiler import inlined
-from lp.runtime.tiers import LOOP_CELLS, tiered
+from lp.runtime.tiers import LOOP_CELLS, by_element, tiered
 
 _LEAF_SIZE = 32
 
@@ -64,6 +64,10 @@ def _cut(
     `points` may have such edges, and `counts` is filled with how many. The end with more is
     preferred, which keeps the separator small.
     """
+    starts = by_element(starts)
+    ends = by_element(ends)
+    leaves = by_element(leaves)
+    counts = by_element(counts)
     for choosing in range(2):  # the first pass only counts
         for i in points:
             if leaves[i] < 0:

@@ -82,6 +82,16 @@ def _add_child(
                 target[columns[j]] += source[j]
 
 
+@stand_in(_add_child)
+def _numpy_add_child(
+    system: _System, fronts: np.ndarray, child: int, passed: np.ndarray, slots: np.ndarray
+) -> None:
+    rows = slots[in_python(_border)(system.tree, child)]
+    own = passed.shape[1] - len(rows)
+    columns = np.concatenate([rows, fronts.shape[1] + np.arange(system.terms.shape[1])])
+    fronts[:, rows[:, None], columns] += np.triu(passed[:, own:, own : own + len(columns)], 1)
+
+
 @jit
 def _pivot_rows(system: _System, node: int) -> np.ndarray:
     own = system.tree.starts[node + 1] - system.tree.starts[node]

@@ -8,6 +8,7 @@ import numpy as np
 
 from lp.datasets import hide_labels
 from lp.runtime import timing
+from lp.runtime.tiers import ALWAYS_COMPILE
 from notebooks.support import processes, samples, style
 
 from . import Rows
@@ -15,6 +16,7 @@ from . import Rows
 type Options = dict[str, str | float]
 
 _FIRST_FIT = "A process's first fit"
+_AS_INSTALLED = {ALWAYS_COMPILE: ""}
 
 
 def _fitting(size: int, features: int, options: Options, *, warm: bool) -> list[str]:
@@ -73,8 +75,8 @@ def start() -> Rows:
     for title, job in jobs.items():
         command = _fitting(*job, warm=False)
         with tempfile.TemporaryDirectory() as cache:
-            compiling = float(processes.output(command, NUMBA_CACHE_DIR=cache))
-            cached = float(processes.output(command, NUMBA_CACHE_DIR=cache))
+            compiling = float(processes.output(command, NUMBA_CACHE_DIR=cache, **_AS_INSTALLED))
+            cached = float(processes.output(command, NUMBA_CACHE_DIR=cache, **_AS_INSTALLED))
         yield {
             _FIRST_FIT: title,
             "After installing": style.duration(compiling),

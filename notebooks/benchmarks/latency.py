@@ -12,6 +12,7 @@ from playwright.sync_api import Page
 from sklearn.datasets import make_classification
 
 from lp.datasets import hide_labels
+from lp.runtime.tiers import ALWAYS_COMPILE
 from notebooks.support import samples, style
 from notebooks.support.browser import chromium, control, lab_tab, run_cell, upload
 
@@ -35,7 +36,7 @@ _WATCH = """() => {
 def _lab(*, compiled: bool = True) -> Iterator[tuple[Page, Path]]:
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
-        cache = {} if compiled else {"NUMBA_CACHE_DIR": str(folder / "numba")}
+        cache = {} if compiled else {"NUMBA_CACHE_DIR": str(folder / "numba"), ALWAYS_COMPILE: ""}
         with lab_tab(browser, folder, **cache) as tab:
             yield tab, folder
 

@@ -16,6 +16,7 @@ from .ranking import Block, Ranking
 _CHUNK = 100_000  # numbers that are read at a time, which stay in the cache
 _QUERIES = 256  # the most in one product
 _SCORES = 4_000_000  # the most from one product
+_KEPT_AT_ONCE = 100_000_000  # bytes. More would slow a lone search, and wait for a second scan
 _SPARE = 1.5  # room for later adds, which takes no memory until it is written
 
 
@@ -29,7 +30,7 @@ def fetched(cursor: sqlite3.Cursor, ids: np.ndarray, dimensions: int) -> Iterato
 
 
 class Scanner:
-    """It keeps the oldest vectors, up to `memory` bytes, from the first scan on.
+    """It keeps the oldest vectors, up to `memory` bytes, for later scans.
 
     Stored vectors never change, so the copy only has to grow.
     """
@@ -40,6 +41,7 @@ class Scanner:
         self._most = memory // (4 * dimensions + 12)
         self._room = self._empty(0)
         self._kept = 0
+        self._has_scanned = False
 
     def holds(self, size: int) -> bool:
         """Whether a scan of `size` vectors would come from memory, but for the latest adds."""
@@ -47,7 +49,9 @@ class Scanner:
 
     def scan(self, queries: np.ndarray, count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Each query's best ids and cosines among the `size` vectors, both (queries, count)."""
-        self._keep(min(size, self._most))
+        if self._has_scanned or len(queries) > 1 or 4 * size * self._dimensions <= _KEPT_AT_ONCE:
+            self._keep(min(size, self._most))
+        self._has_scanned = True
         if len(queries) == 1:  # BLAS shares out this product, and rows are scored as they are read
             rankings = [Ranking(queries, count)]
             for block in self._blocks(size, _SCORES):

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from .messages import say
 
 if TYPE_CHECKING:
-    from lp.tables import Labels, Table
+    from lp.tables import Hints, Labels, Table
 
 
 class Texts(NamedTuple):
@@ -39,17 +39,15 @@ def _widen_pipe(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
-def read_table(
-    args: argparse.Namespace,
-    names: Sequence[str] = (),
-    inner: str | None = None,
-    *,
-    quiet: bool = False,
-) -> Table:
+def content(args: argparse.Namespace) -> bytes:
+    return sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
+
+
+def hints(args: argparse.Namespace, names: Sequence[str] = (), inner: str | None = None) -> Hints:
     """`names` and `inner` are as in `tables.Hints`."""
     from lp import tables
 
-    hints = tables.Hints(
+    return tables.Hints(
         sheet=args.sheet,
         encoding=args.encoding,
         header=args.header,
@@ -57,10 +55,15 @@ def read_table(
         names=names,
         inner=inner,
     )
-    content = sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
-    table = tables.read(content, hints)
-    if not quiet:
-        say(*table.notes)
+
+
+def read_table(
+    args: argparse.Namespace, names: Sequence[str] = (), inner: str | None = None
+) -> Table:
+    from lp import tables
+
+    table = tables.read(content(args), hints(args, names, inner))
+    say(*table.notes)
     return table
 
 

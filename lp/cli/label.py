@@ -16,6 +16,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _NETWORK_OPTIONS = (
     "directed",
     "edges_header",
+    "edges_sheet",
     *(f"{part}_column" for part in ("node", "source", "target", "weight")),
 )
 _FOR_POINTS = ("kernel", "bandwidth", "n_neighbors", "metric", "scale", "dimensions")
@@ -73,6 +74,7 @@ def _add_table_options(group: options.Options) -> None:
 def _add_network_options(group: options.Options) -> None:
     add = group.add_argument
     add("--edges", metavar="FILE", help="a table with a source and a target in each row")
+    add("--edges-sheet", metavar="SHEET", help="if that is a workbook with several")
     add("--directed", action="store_true", help="a source takes its labels from its targets")
     options.add_column(group, "--node-column", "the nodes' names in the table")
     options.add_column(group, "--source-column", "the edges' sources")

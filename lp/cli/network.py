@@ -1,8 +1,12 @@
 """`labelprop label --edges`: the table's rows are the nodes of a network."""
 
 import argparse
+import gzip
+import re
 import warnings
+import zlib
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +14,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from lp import AutoLabeller, UnreachedWarning
+from lp import AutoLabeller, UnreachedWarning, tables
 from lp.tables import Table, TableError, columns, edge_lists, nodes
-from lp.tables.edge_lists import Choices, EdgeList
+from lp.tables.edge_columns import Choices
+from lp.tables.edge_lists import EdgeList
 
 from . import automatic, inputs, pure, task
 from .messages import say
@@ -23,12 +28,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_DRAWN = 3000  # nodes
+_LEADING_COMMENT = re.compile(rb"\A(?:[#%] .*\n)+")
 
 
 def read(args: argparse.Namespace) -> Task:
     asked = [args.node_column, args.label_column, args.text_column]
     names = [*nodes.NODE_NAMES, *columns.LABEL_NAMES, *filter(None, asked)]
-    table = inputs.read_table(args, names, quiet=True)
+    content = _LEADING_COMMENT.sub(lambda top: b"\n" * top[0].count(b"\n"), inputs.content(args))
+    table = tables.read(content, inputs.hints(args, names))
     edges = _read_edges(args, table)
     in_edges = pd.Index(edges.names, dtype=object)
     if args.header is None:
@@ -50,25 +57,41 @@ def read(args: argparse.Namespace) -> Task:
     codes = found.labels.codes
     found.labels.codes = np.pad(codes, (0, size - len(codes)), constant_values=-1)
     found.network = Network(column, nodes.matrix(edges, places, size, directed=args.directed))
+    _warn_of_stranded_classes(found, column, places)
     return found
+
+
+def _warn_of_stranded_classes(asked: Task, column: int, in_edges: np.ndarray) -> None:
+    """`in_edges` are the rows of the nodes that have any."""
+    codes = asked.labels.codes
+    spreading = np.bincount(codes[in_edges] + 1, minlength=len(asked.labels.classes) + 1)[1:]
+    for code in np.flatnonzero(spreading == 0):
+        name = asked.table.rows[np.argmax(codes == code)][column]
+        say(
+            f"warning: the class {asked.labels.classes[code]!r} cannot spread, because no node "
+            f"with that label is in an edge. Check the spelling of {name!r}."
+        )
 
 
 def _read_edges(args: argparse.Namespace, table: Table) -> EdgeList:
     @cache
-    def is_node(name: str) -> bool:
-        return any(name in row for row in table.rows)
+    def cells() -> set[str]:
+        return set(chain.from_iterable(table.rows))
 
     choices = Choices(
         source=args.source_column,
         target=args.target_column,
         weight=args.weight_column,
+        sheet=args.edges_sheet,
         header=args.edges_header,
         decimal=args.decimal,
         encoding=args.encoding,
     )
+    content = Path(args.edges).read_bytes()
     try:
-        return edge_lists.read(Path(args.edges).read_bytes(), choices, is_node)
-    except TableError as error:
+        content = gzip.decompress(content) if args.edges.lower().endswith(".gz") else content
+        return edge_lists.read(content, choices, lambda name: name in cells())
+    except (TableError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise TableError(f"{args.edges}: {error}") from None
 
 

@@ -116,7 +116,19 @@ def _label_column(
         others = set(range(len(table.header))) - set(skip)
         if len(others) < 2:  # it may have no blank, if the table lists only labelled nodes
             return min(others, default=node_column)
-    return tables.classes.label_column(table, args.unlabeled or (), skip)
+    column = tables.classes.label_column(table, args.unlabeled or (), skip)
+    if node_column is not None and _holds_captions(table, column):
+        raise tables.TableError(
+            f"column {table.name(column)} differs in every row, as the nodes' captions would: "
+            "name the column of labels with --label-column"
+        )
+    return column
+
+
+def _holds_captions(table: Table, column: int) -> bool:
+    """Gephi calls a node's caption its Label."""
+    cells = table.column(column)
+    return len(cells) > 3 and len(set(cells)) == len(cells)
 
 
 def _added_for(labels: Labels, table: Table, added: rounds.Added) -> rounds.Added:

@@ -230,6 +230,8 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
             names.check_same_order(X, y)
         matrix = inputs.check_matrix(self, X, reset=True)
         nodes = matrix.shape[0] if self.nodes_ is None else self.nodes_
+        if self.nodes_ is None and self._is_pairwise():
+            y = names.by_number_if_short(y, matrix.shape[0])
         given = names.read_node_labels(y, nodes, self.unlabeled)
         labels.check_length(matrix.shape[0], given)
 

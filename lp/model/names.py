@@ -90,6 +90,13 @@ def read_node_labels(
     return scattered(given, places, len(index))
 
 
+def by_number_if_short(y: Data, size: int) -> Data:
+    """A Series with fewer labels than a matrix has nodes can only go by its index."""
+    index = _index(y)
+    is_short = index is not None and y.ndim == 1 and len(y) < size and not _only_counts(index)
+    return y.to_dict() if is_short and y.index.is_unique else y
+
+
 def find(nodes: pd.Index, names: pd.Index) -> np.ndarray:
     """Each name's place among the nodes, or -1. If none is there, they are compared as text."""
     _require_unique(nodes, "other data")

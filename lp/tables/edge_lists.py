@@ -1,49 +1,27 @@
-"""A table of edges: which columns it has, and the names and weights in them."""
+"""A table of edges: its comments and header, and the names and weights below them."""
 
 import io
 import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from . import columns, reading, streams, workbook
+from . import reading, streams, workbook
 from .cells import Table, TableError, extent, fold
+from .edge_columns import NO_WEIGHTS, SOURCE_NAMES, TARGET_NAMES, Choices, Layout, choose_columns
 from .numbers import is_number, numbers_in
 from .reading import Hints
 
-_ENDINGS = ("", "id", "_id", " id", "node", "_node", " node", "nodeid", "_node_id")
-SOURCE_NAMES = (
-    *(start + end for start in ("source", "src", "from", "start") for end in _ENDINGS),
-    *("node1", "node_1", "node 1", "id1", "id_1", "origin", "sender", "follower", "citing"),
-)
-TARGET_NAMES = (
-    *(start + end for start in ("target", "dst", "dest", "to", "end") for end in _ENDINGS),
-    *("node2", "node_2", "node 2", "id2", "id_2", "destination", "recipient", "followee", "cited"),
-)
-WEIGHT_NAMES = ("weight", "weights", "strength", "count", "value", "similarity", "score")
-NO_WEIGHTS = "none"
 _COMMENT = re.compile(r"^[#%](?:[#%\s].*)?$", re.MULTILINE)  # but #python may be a node
-_LEADING_MARKS = re.compile(r"(?:#.*\n|\s*\n)*")
+_LEADING_MARKS = re.compile(r"(?:[#%].*\n|\s*\n)*")
 _NETWORKX_DATA = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}(?=\r?$)", re.MULTILINE)
+_MOST_TITLE_LINES = 50
 _HEAD = 1 << 18  # bytes that a long file's layout is told from
-_LEAST_TIME = 1e8  # whole numbers this large are times or IDs, rather than weights
-
-
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """What the user has said. Columns go by name, or by number from 1."""
-
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
-    encoding: str | None = None
 
 
 class EdgeList(NamedTuple):
@@ -51,22 +29,6 @@ class EdgeList(NamedTuple):
     ends: np.ndarray  # (edges, 2): the places in `names` of each source and target
     weights: np.ndarray
     notes: list[str]
-
-
-class _Layout(NamedTuple):
-    table: Table
-    source: int
-    target: int
-    weight: int | None
-
-    def notes(self) -> list[str]:
-        name = self.table.name
-        weights = "no weights" if self.weight is None else f"weights in {name(self.weight)}"
-        used = f"Edges: from column {name(self.source)} to {name(self.target)}, with {weights}."
-        others = set(range(len(self.table.header))) - {self.source, self.target}
-        if self.weight is None and others:
-            used += " --weight-column names any."
-        return [*self.table.notes, used]
 
 
 def read(content: bytes, choices: Choices, is_node: Callable[[str], bool]) -> EdgeList:
@@ -87,7 +49,7 @@ def read(content: bytes, choices: Choices, is_node: Callable[[str], bool]) -> Ed
     )
 
 
-def _weights(layout: _Layout, choices: Choices) -> np.ndarray:
+def _weights(layout: Layout, choices: Choices) -> np.ndarray:
     table = layout.table
     if layout.weight is None:
         return np.ones(len(table.rows))
@@ -99,48 +61,56 @@ def _weights(layout: _Layout, choices: Choices) -> np.ndarray:
     return weights
 
 
-def _layout(content: bytes, choices: Choices, is_node: Callable[[str], bool]) -> _Layout:
+def _layout(content: bytes, choices: Choices, is_node: Callable[[str], bool]) -> Layout:
     asked = [name for name in (choices.source, choices.target) if name and not name.isdecimal()]
     usual = [*SOURCE_NAMES, *TARGET_NAMES, *map(fold, asked)]
-    hints = Hints(header=False, names=usual)
-    last_comment = ""
+    comments: list[str] = []
     if not content.startswith(workbook.SIGNATURE):
-        text = "".join(
-            block.text for block in streams.blocks(io.BytesIO(content), choices.encoding)
-        )
-        text, last_comment = _without_comments(text, is_node)
+        blocks = streams.blocks(io.BytesIO(content), choices.encoding)
+        text, comments = _without_comments("".join(block.text for block in blocks), is_node)
         content = _NETWORKX_DATA.sub(lambda data: data[1] or "1", text).encode()
-    table = reading.read(content, hints)
+    table = reading.read(content, Hints(sheet=choices.sheet, header=False, names=usual))
     if len(table.header) < 2:
         raise TableError("it has only one column, and an edge needs a source and a target")
+    is_named = _name_both_ends(table.rows[0], usual)
+    if any("--sheet" in note for note in table.notes):
+        raise TableError("it has several sheets: name that of the edges with --edges-sheet")
+    if comments:
+        table.notes.append(f"Skipped {len(comments):,} comment line(s) among the edges.")
 
-    titles = re.split(r"[\s,;]+", last_comment)  # as in "# FromNodeId  ToNodeId"
-    if choices.header or (choices.header is None and _starts_with_titles(table, usual, is_node)):
-        table = _with_header(table)
-    elif len(titles) == len(table.header) and _name_both_ends(titles, usual):
-        table = replace(table, header=titles, has_header=True)
-    return _choose_columns(table, choices)
+    if choices.header or (choices.header is None and (is_named or _starts_anew(table, is_node))):
+        if not (choices.header or is_named):
+            table.notes.append(
+                f"Row {table.lines[0]} of the edges is read as a header. If it is an edge, pass "
+                "--no-edges-header."
+            )
+        return choose_columns(_with_header(table), choices, is_node)
+    for comment in comments[:_MOST_TITLE_LINES]:  # as in "# FromNodeId  ToNodeId"
+        titles = re.split(r"[\s,;]+", comment.strip("#%\r\t "))
+        if len(titles) == len(table.header) and _name_both_ends(titles, usual):
+            table = replace(table, header=titles, has_header=True)
+    return choose_columns(table, choices, is_node)
 
 
-def _without_comments(text: str, is_node: Callable[[str], bool]) -> tuple[str, str]:
-    """The text, with blank lines in their place, and the last comment above the edges."""
+def _without_comments(text: str, is_node: Callable[[str], bool]) -> tuple[str, list[str]]:
+    """The text, with blank lines in their place, and the comments."""
     end = len(match[0]) if (match := _LEADING_MARKS.match(text)) else 0
     top = text[:end]
     below = _COMMENT.sub("", text[end:])
-    words = re.findall(r"#\w+", top)
-    if "#" in below or not below.strip() or any(map(is_node, words)):
-        return _COMMENT.sub("", top) + below, ""
-    return "\n" * top.count("\n") + below, top.strip().rpartition("\n")[2].strip("#\r\t ")
+    if "#" in below or not below.strip() or any(map(is_node, re.findall(r"#\w+", top))):
+        return _COMMENT.sub("", top) + below, _COMMENT.findall(text)
+    comments = [line for line in top.split("\n") if line.strip()] + _COMMENT.findall(text[end:])
+    return "\n" * top.count("\n") + below, comments
 
 
 def _name_both_ends(titles: list[str], usual: list[str]) -> bool:
     return len(set(map(fold, titles)) & set(usual)) > 1
 
 
-def _starts_with_titles(table: Table, usual: list[str], is_node: Callable[[str], bool]) -> bool:
-    """Titles are words that name no node elsewhere."""
+def _starts_anew(table: Table, is_node: Callable[[str], bool]) -> bool:
+    """Whether the first row is words that name no node elsewhere, or pandas' numbered columns."""
     top = [cell.strip() for cell in table.rows[0] if cell.strip()]
-    if _name_both_ends(top, usual):
+    if table.rows[0][:3] == ["", "0", "1"]:
         return True
     if any(map(is_number, top)) or len(table.rows) == 1:
         return False
@@ -156,31 +126,6 @@ def _with_header(table: Table) -> Table:
         if extent(cells) > extent(header):
             raise TableError(f"row {line} has more cells than the header: check its quotes")
     return replace(table, header=header, rows=rows, lines=table.lines[1:], has_header=True)
-
-
-def _choose_columns(table: Table, choices: Choices) -> _Layout:
-    def find(name: str | None, usual: tuple[str, ...], option: str) -> int | None:
-        is_named = name is not None or columns.named(table, usual)
-        return columns.choose(table, name, usual, option) if is_named else None
-
-    source = find(choices.source, SOURCE_NAMES, "--source-column")
-    target = find(choices.target, TARGET_NAMES, "--target-column")
-    is_weighted = choices.weight is None or fold(choices.weight) != NO_WEIGHTS
-    weight = find(choices.weight, WEIGHT_NAMES, "--weight-column") if is_weighted else None
-    others = [
-        column
-        for column, title in enumerate(table.header)
-        if column not in (source, target, weight) and title.strip()  # pandas' index has none
-    ]
-    if len(others) < (source is None) + (target is None) or source == target is not None:
-        raise TableError("name two different columns with --source-column and --target-column")
-    source = others.pop(0) if source is None else source
-    target = others.pop(0) if target is None else target
-    if is_weighted and weight is None and not table.has_header and len(others) == 1:
-        cells = columns.some_cells(table, others[0])
-        is_time = any(cell.isdecimal() and int(cell) >= _LEAST_TIME for cell in cells)
-        weight = None if is_time or not cells or columns.is_text(table, others[0]) else others[0]
-    return _Layout(table, source, target, weight)
 
 
 def _read_long(content: bytes, choices: Choices, is_node: Callable[[str], bool]) -> EdgeList:

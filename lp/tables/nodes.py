@@ -1,6 +1,7 @@
 """A table of nodes beside a list of edges: which column names them, and the matrix of both."""
 
 from dataclasses import replace
+from unicodedata import is_normalized
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from .edge_lists import EdgeList
 
 NODE_NAMES = ("node", "nodes", "node_id", "node id", "nodeid", "vertex", "id", "name")
 _ROWS_JUDGED = 1000
+_FEW = 2
 
 
 def with_right_header(table: Table, in_edges: pd.Index) -> Table:
@@ -46,11 +48,12 @@ def node_column(table: Table, in_edges: pd.Index, skip: list[int]) -> int:
     }
     most = max(matches.values())
     best = [column for column in candidates if matches[column] >= 0.9 * most]
-    for name in NODE_NAMES:
-        for column in best:
-            if fold(table.header[column]) == name:
-                return column
     best = [column for column in best if table.header[column].strip()] or best  # not pandas' index
+    # A column called id may merely count the rows, and so match any nodes that are numbers.
+    titles = {fold(table.header[column]): column for column in best}
+    for name in NODE_NAMES:
+        if name in titles and (name != "id" or most <= 2):
+            return titles[name]
     if most > 2 and len(best) > 1 and table.has_header:
         among = listed([table.name(column) for column in best])
         raise TableError(f"any of the columns {among} may name the nodes: pass --node-column")
@@ -80,6 +83,7 @@ def places_of(table: Table, column: int, in_edges: pd.Index) -> tuple[np.ndarray
             "Spell them alike, or name another column with --node-column"
         )
 
+    _refuse_floats(in_edges, names)
     places[lacking] = len(names) + np.arange(len(lacking))
     before = [""] * column
     after = [""] * (len(table.header) - column - 1)
@@ -93,8 +97,23 @@ def places_of(table: Table, column: int, in_edges: pd.Index) -> tuple[np.ndarray
     return places, replace(table, rows=table.rows + added, lines=table.lines + lines, notes=[note])
 
 
+def _refuse_floats(in_edges: pd.Index, names: list[str]) -> None:
+    """pandas writes 3 as 3.0 in a column that once had a blank, which would split every node."""
+    floats = [name for name in [*in_edges.tolist(), *names] if name.endswith(".0")]
+    if len(floats) > _FEW:
+        known = {*in_edges.tolist(), *names}
+        twice = [name for name in dict.fromkeys(floats) if name[:-2] in known]
+        if len(twice) > _FEW:
+            raise TableError(
+                f"{len(twice):,} nodes have two names, such as {twice[0][:-2]!r} and {twice[0]!r}: "
+                "write all names in one way"
+            )
+
+
 def _some(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:3])) + (" and others" if len(names) > 3 else "")
+    """An accent that is stored apart from its letter is shown, or the names would look equal."""
+    shown = (repr(name) if is_normalized("NFC", name) else ascii(name) for name in names[:3])
+    return ", ".join(shown) + (" and others" if len(names) > 3 else "")
 
 
 def matrix(edges: EdgeList, places: np.ndarray, size: int, *, directed: bool) -> sp.csr_array:

@@ -38,6 +38,12 @@ def _gpu_rows() -> Rows:
     return rows()
 
 
+def _jump_rows() -> Rows:
+    from .jumps import rows  # imports every app
+
+    return rows()
+
+
 SECTIONS: dict[str, Callable[[], Rows]] = {
     "roof": general_step.roof,
     "threads": general_step.threads,
@@ -54,6 +60,7 @@ SECTIONS: dict[str, Callable[[], Rows]] = {
     "directed": networks.directed,
     "command": command.rows,
     "first_run": first_run.rows,
+    "jumps": _jump_rows,
     "start": alone.start,
     "explorer": latency.explorer,
     "labelling": latency.labelling,

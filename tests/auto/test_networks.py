@@ -73,6 +73,7 @@ def test_each_form_of_network_and_labels_gives_the_same_answer(fit):
         (G, whole.to_numpy()),
         (frame.iloc[:, ::-1], labels),
         (nx.to_scipy_sparse_array(G), {0: "Mr. Hi", 33: "Officer"}),
+        (nx.to_scipy_sparse_array(G), pd.Series({0: "Mr. Hi", 33: "Officer"})),
     ]:
         found = fit(network, y).label_distributions_
         assert_allclose(found, expected.label_distributions_, atol=1e-5)
@@ -174,6 +175,26 @@ def test_unlike_or_random_neighbours_do_no_harm(stray, gain):
     partial = hide_labels(y, per_class=10)
     alone = accuracy(lp.AutoLabeller().fit(table, partial), y, partial)
     assert accuracy(lp.AutoLabeller().fit(table, partial, network=W), y, partial) > alone + gain
+
+
+@pytest.mark.parametrize("per_class", [1, 3])
+def test_columns_of_noise_do_not_outvote_the_edges(per_class):
+    G = nx.karate_club_graph()
+    y = np.array([club == "Officer" for _, club in G.nodes(data="club")]) * 1
+    scores = []
+    for seed in range(5):
+        noise = np.random.default_rng(seed).normal(size=(34, 2))
+        partial = hide_labels(y, per_class=per_class, seed=seed)
+        found = lp.AutoLabeller().fit(noise, partial, network=G), blend(G, partial)
+        scores.append([accuracy(model, y, partial) for model in found])
+    with_noise, without = np.mean(scores, axis=0)
+    assert with_noise > without - 0.03
+
+
+def test_a_shuffled_series_beside_a_bare_matrix_is_a_question():
+    W = nx.to_scipy_sparse_array(nx.path_graph(4))
+    with pytest.raises(ValueError, match="in another order"):
+        blend(W, pd.Series(["a", None, None, "b"])[::-1])
 
 
 def test_two_sides_are_found_from_the_edges_alone():

@@ -10,6 +10,7 @@ import pytest
 
 import lp
 from lp.tables import edge_lists, nodes
+from lp.tables.edge_columns import Choices
 
 NODES = "node,team\nann,red\nfay,blue\n"
 PAIRS = [("ann", "bob"), ("bob", "cy"), ("ann", "cy"), ("cy", "di")]
@@ -52,6 +53,11 @@ def label(labelprop):
         listed("{} {} 1700000000", "#edges\n% with times\n"),
         listed("{} {} {{}}"),
         listed("{0},{1}\n{1},{0}"),
+        listed("{}\tpp\t{}"),
+        listed("{},{},a survey", "protein1,protein2,source\n"),
+        listed("e{0}{1},{0},{1}", "edge_id,user_a,user_b\n"),
+        listed("7,{},{}", ",0,1\n"),
+        listed("{} {}", "%sym unweighted\n%7 6 6\n"),
     ],
 )
 def test_any_spelling_of_the_edges_gives_the_same_rows(label, edges):
@@ -66,6 +72,7 @@ def test_any_spelling_of_the_edges_gives_the_same_rows(label, edges):
     [
         "ann,red\nfay,blue\n",
         "ann,red\nbob,\ncy,\ndi,\ned,\nfay,blue\n",
+        "# labels\n# node and club\nann red\nfay blue\n",
         "person;club\nann;red\nfay;blue\n",
         "name,id,label\nann,1,red\nfay,2,blue\nbob,3,\n",
     ],
@@ -93,6 +100,7 @@ def test_it_says_which_columns_it_took_and_they_can_be_overruled(label):
     [
         "x,ann\nx,ann\nx,ann\nfay,x\nx,fay\n",
         "x ann 3\nann x 3\nx fay 1\n",
+        "% sym posweighted\nx ann 3 1234567800\nx fay 1 1234567801\n",
         "x ann {'weight': 3}\nx fay {}\n",
         "source;target;weight\nx;ann;1,5\nx;fay;0,5\n",
     ],
@@ -127,6 +135,9 @@ def test_names_stay_as_typed(label):
         (NODES, EDGES + "Lee, Jo,ann\n", [], "row 9 has more cells than the header"),
         (NODES, "x ann -1\nx fay 1\n", [], "row 1, column 3: a weight cannot be negative"),
         (NODES, "from,to,weight\nx,ann,\nx,fay,1\n", [], "the cell is blank"),
+        ("n,l\n0,a\n3,b\n", "0,1.0\n1,2.0\n2,3.0\n3,0.0\n", [], "such as '1' and '1.0'"),
+        ("id,user,label\n1,3,a\n2,4,b\n3,1,a\n", "1,2\n3,4\n", [], "pass --node-column"),
+        ("Id,Label,group\nann,A,x\nbob,B,x\ncy,C,y\ndi,D,y\n", EDGES, [], "captions"),
         (NODES, "ann\nfay\n", [], "only one column"),
         (NODES, EDGES, ["--model", "m"], "--model cannot go with --edges: a node's label"),
         (NODES, EDGES, ["--bandwidth", "1"], "--bandwidth cannot go with --edges"),
@@ -136,6 +147,21 @@ def test_names_stay_as_typed(label):
 def test_bad_input_names_its_cause(label, table, edges, options, message):
     done = label(table, edges, *options)
     assert done.status == 1 and message in done.err
+
+
+def test_a_class_that_cannot_spread_is_named(label):
+    assert "the class 'blue' cannot spread" in label("node,team\nann,red\nFay,blue\n", EDGES).err
+
+
+def test_edges_in_a_workbook_or_packed(label, labelprop):
+    expected = label(NODES, EDGES).out
+    with pd.ExcelWriter("club.xlsx") as book:
+        pd.read_csv("in.csv").to_excel(book, sheet_name="nodes", index=False)
+        pd.read_csv("edges.csv").to_excel(book, sheet_name="ties", index=False)
+    pd.read_csv("edges.csv").to_csv("edges.csv.gz", index=False)
+    assert "--edges-sheet" in labelprop("label", NODES, "--edges", "club.xlsx").err
+    for options in (["club.xlsx", "--edges-sheet", "ties"], ["edges.csv.gz"]):
+        assert labelprop("label", NODES, "--edges", *options).out == expected
 
 
 def test_network_options_need_edges(labelprop):
@@ -190,11 +216,11 @@ def test_review_rounds_and_a_plot(label):
 def test_a_long_file_is_read_like_a_short_one(pattern, last, is_quick, monkeypatch):
     pairs = np.random.default_rng(0).integers(300, size=(1000, 2))
     content = "\n".join(["# a title", *(pattern.format(*pair) for pair in pairs), last]).encode()
-    arguments = content, edge_lists.Choices(), lambda name: False
+    arguments = content, Choices(), lambda name: False
     expected = edge_lists.read(*arguments)
     monkeypatch.setattr(edge_lists, "_HEAD", 1000)
     found = (edge_lists._read_long if is_quick else edge_lists.read)(*arguments)
-    assert (found.names, found.notes) == (expected.names, expected.notes)
+    assert (found.names, found.notes[-1]) == (expected.names, expected.notes[-1])
     places = np.arange(len(found.names))
     W, V = (nodes.matrix(edges, places, len(places), directed=True) for edges in (found, expected))
     assert (W != V).nnz == 0

@@ -24,12 +24,15 @@ class Nodes(NamedTuple):
 
     names: pd.Index
     rows: int  # of the table
+    are_positions: bool = False  # neither the network nor the table has names
 
     def read_labels(self, y: LabelsLike, unlabeled: Unlabeled) -> Labels:
         """y may go by name, or have a value for each node, or for each row of the table."""
         if isinstance(y, list | tuple | np.ndarray) and len(y) == self.rows < len(self.names):
             given = labels.read_labels(y, unlabeled)
             return labels.scattered(given, np.arange(self.rows), len(self.names))
+        if self.are_positions and isinstance(y, pd.Series) and len(y) == len(self.names):
+            names.check_same_order(pd.DataFrame(index=self.names), y)
         given = names.read_node_labels(y, self.names, unlabeled)
         if len(given.values) != len(self.names):
             raise ValueError(
@@ -49,7 +52,7 @@ def match(table: TableLike | None, network: NetworkLike) -> Matched:
     W, nodes = _read(network)
     size = W.shape[0]
     if table is None:
-        return Matched(Nodes(pd.RangeIndex(size) if nodes is None else nodes, 0), W, None)
+        return Matched(_of_network(nodes, size, rows=0), W, None)
 
     has_no_columns = isinstance(table, pd.DataFrame) and table.columns.empty
     data = table if isinstance(table, pd.DataFrame) and has_no_columns else checked(table)
@@ -61,7 +64,7 @@ def match(table: TableLike | None, network: NetworkLike) -> Matched:
             "DataFrame whose index names its nodes."
         )
     if index is None:
-        return Matched(Nodes(numbers if nodes is None else nodes, size), W, data)
+        return Matched(_of_network(nodes, size, rows=size), W, data)
 
     data = None if has_no_columns else data
     if not index.is_unique:
@@ -71,6 +74,12 @@ def match(table: TableLike | None, network: NetworkLike) -> Matched:
     if nodes is None and len(index) == size and (places < 0).any():  # only the table has names
         return Matched(Nodes(index, size), W, data)
     return _joined(index, data, numbers if nodes is None else nodes, W, places)
+
+
+def _of_network(nodes: pd.Index | None, size: int, rows: int) -> Nodes:
+    if nodes is None:
+        return Nodes(pd.RangeIndex(size), rows, are_positions=True)
+    return Nodes(nodes, rows)
 
 
 def _read(network: NetworkLike) -> tuple[sp.csr_array, pd.Index | None]:

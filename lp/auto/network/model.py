@@ -89,7 +89,9 @@ class NetworkModel:
             run.progress.stage(f"trying {name}", FOLDS + 1)
             opinion = _tried(method, codes, held_out, run)
             opinions[name] = opinion if name == VOTES else _with_usual_margin(opinion)
-        validation, scores = _blend(opinions, codes, held_out, _head_starts(edges, opinions, codes))
+        validation, scores = _blend(
+            opinions, codes, held_out, _head_starts(edges, opinions, codes, codes[held_out])
+        )
         scores[~answered] = 0
         return cls(edges, attributes, table, classes, codes, validation, scores, answered)
 
@@ -222,8 +224,10 @@ def _blend(
     return validation, mixed(0, shares)
 
 
-def _head_starts(edges: Edges, opinions: dict[str, _Opinion], codes: np.ndarray) -> np.ndarray:
-    """Evidence that needs no held-out label."""
+def _head_starts(
+    edges: Edges, opinions: dict[str, _Opinion], codes: np.ndarray, truth: np.ndarray
+) -> np.ndarray:
+    """Evidence beside the likelihood of the held-out labels, which are `truth`."""
     starts = dict.fromkeys([*opinions, DIFFUSION], 0.0)
     # With a label or two a class, little can be held out, and the plain methods are the safest.
     # With more, propagation's well-graded confidence would win it more than its accuracy deserves.
@@ -232,11 +236,22 @@ def _head_starts(edges: Edges, opinions: dict[str, _Opinion], codes: np.ndarray)
     starts[PROPAGATION] = np.interp(labels_a_class, [1, 3, 8], [4, 0, -3])
     starts[PATTERNS] = -1 - for_few_labels
     if COLUMNS in opinions:
-        starts[COLUMNS] = for_few_labels
-        # The columns' guesses, at both ends of every edge, show whether neighbours are alike.
+        # The columns' guesses, at both ends of every edge, show whether neighbours are alike. If
+        # they show nothing, that speaks against the edges only as far as the columns are proven.
         likeness = methods.likeness(edges, opinions[COLUMNS].scores)
+        proven = _above_chance(opinions[COLUMNS].held_out, truth)
         for name in (PROPAGATION, DIFFUSION):
-            starts[name] += np.interp(likeness, [-4, 0, 4], [-10, -2, 0])
+            starts[name] += np.interp(likeness, [-5, -2, 0, 4], [-12, -2 * proven, -2 * proven, 0])
+        starts[PATTERNS] += np.interp(abs(likeness), [0, 4], [-2 * proven, 0])
         starts[SMOOTHED] = np.interp(likeness, [-4, 0, 4, 20], [-10, -4, 0, 3])
-        starts[PATTERNS] += np.interp(abs(likeness), [0, 4], [-2, 0])
+        unproven = (1 - proven) * np.interp(abs(likeness), [2, 4], [3, 0])
+        starts[COLUMNS] = starts[VOTES] = -unproven
     return np.array([starts[name] for name in opinions])
+
+
+def _above_chance(scores: np.ndarray, truth: np.ndarray) -> float:
+    """From 0 to 1, as held-out labels are predicted from 0.5 to 2.5 deviations above chance."""
+    chance = 1 / scores.shape[1]
+    excess = np.count_nonzero(scores.argmax(axis=1) == truth) - chance * len(truth)
+    deviation = np.sqrt(chance * (1 - chance) * len(truth) + 1e-9)
+    return float(np.interp(excess / deviation, [0.5, 2.5], [0, 1]))

@@ -33,11 +33,10 @@ _WATCH = """() => {
 
 
 @contextmanager
-def _lab(*, compiled: bool = True) -> Iterator[tuple[Page, Path]]:
+def _lab(**environment: str) -> Iterator[tuple[Page, Path]]:
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
-        cache = {} if compiled else {"NUMBA_CACHE_DIR": str(folder / "numba"), ALWAYS_COMPILE: ""}
-        with lab_tab(browser, folder, **cache) as tab:
+        with lab_tab(browser, folder, **environment) as tab:
             yield tab, folder
 
 
@@ -48,9 +47,16 @@ def _waited(tab: Page) -> float:
     return tab.evaluate("[window.waited, window.waited = 0][0]") / 1000
 
 
+def _first_and_later() -> Iterator[tuple[str, str]]:
+    """Two runs' names, with the compile cache that they share."""
+    with tempfile.TemporaryDirectory() as cache:
+        yield "After installing", cache
+        yield "Later", cache
+
+
 def first_picture() -> Rows:
-    for name, compiled in (("After installing", False), ("Later", True)):
-        with _lab(compiled=compiled) as (tab, _):
+    for name, cache in _first_and_later():
+        with _lab(NUMBA_CACHE_DIR=cache, **{ALWAYS_COMPILE: ""}) as (tab, _):
             started = time.perf_counter()
             run_cell(tab)
             drawn = time.perf_counter()

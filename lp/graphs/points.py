@@ -8,6 +8,7 @@ from lp.neighbors.brute_force import Nearest
 from lp.neighbors.search import Neighbors
 from lp.neighbors.spatial import bisect
 from lp.operators.matrix_free import weighted_sums
+from lp.runtime import tiers
 from lp.runtime.arrays import Matrix
 from lp.runtime.machine import require_memory
 from lp.runtime.threads import map_tasks
@@ -31,6 +32,7 @@ class Points(Geometry):
         self.same_point = _SAME_DIRECTION if metric == "cosine" else 0.0
 
     def check(self, X: Matrix) -> Demands:
+        tiers.expect(X.shape[0])
         self.space = Space.fit(X, self.metric)
         self.scale = self.space.scale
         if self.space.dense:

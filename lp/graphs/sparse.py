@@ -10,7 +10,7 @@ from lp.gemm.centring import spread_rows
 from lp.gemm.operator import Operator
 from lp.operators.sparse import Sparse
 from lp.runtime.arrays import Matrix
-from lp.runtime.tiers import LOOP_CELLS, tiered
+from lp.runtime.tiers import LOOP_CELLS, expect, tiered
 
 from .base import Graph, with_fixed_last
 from .paths import hops_from
@@ -52,6 +52,7 @@ class SparseGraph(Graph):
         dimension: float = 0.0,
     ) -> None:
         super().__init__(W.shape[0], threads)
+        expect(self.size)
         # One index type, so that the kernels are compiled once.
         W.indptr, W.indices = sp.safely_cast_index_arrays(W, np.int32)[::-1]
         self.W = W

@@ -21,8 +21,10 @@ ALWAYS_COMPILE = "LP_ALWAYS_COMPILE"  # an environment variable
 LOOP_CELLS = 100_000
 NUMPY_CELLS = 1_000_000
 _PATIENCE = 2.0  # seconds; about what compiling a kernel takes, so neither way wastes much
+_SMALL_ROWS = 2000
 
 _stand_ins: dict[Compiled, Compiled] = {}
+_most_rows = 0  # in any job of this process
 
 
 class Tiered:
@@ -46,12 +48,15 @@ class Tiered:
         return not _is_at_hand(self.compiled)
 
     def runs_in_python(self, arguments: tuple[object, ...]) -> bool:
-        if self.waits and (self.seconds > _PATIENCE or _cells(arguments) > self.most_cells):
+        if not self.waits:
+            return False
+        is_large = _most_rows > _SMALL_ROWS or _cells(arguments) > self.most_cells
+        if is_large or self.seconds > _PATIENCE:
             self.waits = False
         return self.waits
 
     def call(self, *arguments: object) -> object:
-        if not (self.waits and self.runs_in_python(arguments)):
+        if not self.runs_in_python(arguments):
             return self.compiled(*arguments)
         started = time.thread_time()
         with np.errstate(all="ignore"):  # as in compiled code
@@ -67,9 +72,15 @@ def tiered(most_cells: int) -> Callable[[Callable[..., object]], Tiered]:
     return lambda function: Tiered(function, most_cells)
 
 
+def expect(rows: int) -> None:
+    """A larger job compiles all its kernels, so that its repeats are quick and never pause."""
+    global _most_rows
+    _most_rows = max(_most_rows, rows)
+
+
 def can_wait(kernel: Compiled, cells: int) -> bool:
     """Whether NumPy should do the work of a `jit` kernel, on a matrix with this many elements."""
-    return cells <= NUMPY_CELLS and not _is_at_hand(kernel)
+    return cells <= NUMPY_CELLS and _most_rows <= _SMALL_ROWS and not _is_at_hand(kernel)
 
 
 def _is_at_hand(kernel: Compiled) -> bool:

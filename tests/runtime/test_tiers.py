@@ -89,6 +89,7 @@ def _total(values):
 @pytest.fixture
 def new_kernel(monkeypatch, tmp_path):
     monkeypatch.delenv(tiers.ALWAYS_COMPILE, raising=False)
+    monkeypatch.setattr(tiers, "_most_rows", 0)
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     return lambda: tiers.tiered(10)(_total)
 
@@ -107,6 +108,14 @@ def test_small_calls_compile_once_they_add_up(new_kernel, monkeypatch):
     monkeypatch.setattr(tiers, "_PATIENCE", 0.02)
     kernel = new_kernel()
     assert any(kernel(np.ones(10)) and kernel.compiled.signatures for _ in range(10**6))
+
+
+def test_a_larger_job_compiles_its_small_calls_too(new_kernel):
+    kernel = new_kernel()
+    tiers.expect(2000)
+    assert kernel.runs_in_python((np.ones(1),))
+    tiers.expect(2001)
+    assert not kernel.runs_in_python((np.ones(1),))
 
 
 def test_compiling_can_be_asked_for(new_kernel, monkeypatch):

@@ -2,11 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -35,24 +34,9 @@ from .network.edges import Edges
 from .network.inputs import NetworkLike, match
 from .network.model import NetworkModel
 from .rows import Rows
+from .saved import SavedLabeller, model_file, plain_markers, row_keys
 from .summary import describe_columns
 from .training import Trainer
-
-FILE_NAME = "table.npz"  # of a model that is saved in a directory
-
-type Marker = bool | int | float | str | None
-type Markers = Marker | tuple[Marker, ...]
-
-
-@dataclass(frozen=True)
-class SavedLabeller:
-    model: TableModel
-    suggested: np.ndarray
-    unlabeled: Markers
-    seed: int
-    read_as: tuple[tuple[Name, str], ...]
-    row_keys: np.ndarray | None
-    encoder: str = "lsa"
 
 
 class AutoLabeller(ClassifierMixin, BaseEstimator):
@@ -141,7 +125,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
             offered = self._offered(len(codes), suggested, again=again)
             trainer = Trainer(rows.points, rows.layout)
             model = TableModel.fit(rows, classes, codes, trainer, run)
-        self._row_keys = _row_keys(X)
+        self._row_keys = row_keys(X)
         self._store(model, trainer, offered, seed)
         return self
 
@@ -181,7 +165,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if isinstance(self._model, NetworkModel):
             return self._update_network(self._model, y)
-        if self._row_keys is not None and (keys := _row_keys(y)) is not None:
+        if self._row_keys is not None and (keys := row_keys(y)) is not None:
             names.check_same_order(pd.DataFrame(index=self._row_keys), pd.DataFrame(index=keys))
         model, trainer = self._model, self._trainer
         given = names.read_node_labels(y, len(model.codes), self.unlabeled)
@@ -242,14 +226,14 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
     def save(self, path: str | Path) -> None:
         """Write the model to a file, or into a directory. It holds the table's rows as numbers."""
         model = self._table_model("be saved")
-        markers = _plain_markers(self.unlabeled)
+        markers = plain_markers(self.unlabeled)
         read_as = tuple((self.read_as or {}).items())
         saved = SavedLabeller(
             model, self.suggested_, markers, self._seed, read_as, self._row_keys, str(self.encoder)
         )
         if str(path).endswith(("/", os.sep)):
             Path(path).mkdir(parents=True, exist_ok=True)
-        storage.write(_file(path), saved)
+        storage.write(model_file(path), saved)
 
     @property
     def accuracy_(self) -> Accuracy:
@@ -348,7 +332,7 @@ class AutoLabeller(ClassifierMixin, BaseEstimator):
 
 def load(path: str | Path) -> AutoLabeller:
     """Open what `AutoLabeller.save` wrote. No code from the file is run."""
-    saved = storage.read(_file(path), SavedLabeller)
+    saved = storage.read(model_file(path), SavedLabeller)
     labeller = AutoLabeller(
         saved.unlabeled, saved.seed, read_as=dict(saved.read_as) or None, encoder=saved.encoder
     )
@@ -356,24 +340,6 @@ def load(path: str | Path) -> AutoLabeller:
     labeller._row_keys = saved.row_keys
     labeller._store(saved.model, trainer, saved.suggested, saved.seed)
     return labeller
-
-
-def _file(path: str | Path) -> Path:
-    return Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
-
-
-def _row_keys(data: TableLike | ArrayLike) -> np.ndarray | None:
-    """A hash of each name in a pandas index. Unlike the names, these can always be saved."""
-    index = names.row_names(data)
-    return None if index is None else pd.util.hash_pandas_object(index).to_numpy()
-
-
-def _plain_markers(unlabeled: Unlabeled) -> Markers:
-    """A missing value, such as pandas' NA, needs no marker."""
-    if unlabeled is None or isinstance(unlabeled, str):
-        return unlabeled
-    markers = unlabeled if isinstance(unlabeled, Collection) else [unlabeled]
-    return cast(Markers, tuple(marker for marker in markers if not pd.isna(marker)))
 
 
 def _whole_seed(random_state: Seed) -> int:

@@ -22,6 +22,7 @@ _FEW_PRODUCTS = 40
 _MANY_PRODUCTS = 150  # on a sparse graph in few dimensions, where walks are long
 _FEW_DIMENSIONS = 6
 _INSTANT_WORK = 4e8
+_HOPELESS = 0.01  # no bound above this is ever allowed
 _QUICK_LEAK = 0.2  # where walks end as often as this, the plain loop needs few steps
 
 
@@ -86,7 +87,7 @@ def _solve_symmetric(
     if not problem.harmonic:
         nearly_solved = replace(problem, guess=solution.F)
         finished = _finish_spreading(graph, nearly_solved, allowed, max_iter, run)
-        if finished.converged:
+        if finished and finished.converged:
             return finished
     plan = plan or Elimination(graph, problem)
     return plan.solve(run.progress) if graph.has_room(plan.memory) else solution
@@ -94,13 +95,15 @@ def _solve_symmetric(
 
 def _finish_spreading(
     graph: Graph, problem: Problem, allowed: Allowance, max_iter: int | None, run: Run
-) -> Solution:
+) -> Solution | None:
     """For rows that are too small for one bound on all. Sweeps bound each by its own size."""
     if graph.local and isinstance(graph, SparseGraph) and problem.leak < _QUICK_LEAK:
         swept = network.solve(graph, problem, allowed, max_iter or CG_STEPS, run.progress)
         if swept.converged:
             return swept
-    # In label spreading, every step of the loop shrinks the error.
+    # Each step of the loop multiplies its bound by alpha.
+    if (1 - problem.leak) ** (max_iter or iterate.MOST_STEPS) > _HOPELESS:
+        return None
     return iterate.solve(graph, problem, allowed, max_iter, run.seed, run.progress)
 
 

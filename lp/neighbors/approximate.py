@@ -23,15 +23,15 @@ _VARIANCE_KEPT = 0.93
 _STAGE_RECALL = 0.975  # for the cells, and again for the candidates
 _SAMPLE = 200
 _ROWS = 2048
+_PROJECTED_ROWS = 256  # whose centred copy stays in the cache
+_MOST_CANDIDATES = 20  # for each neighbour; with more, all pairs are as quick
 _FLOAT32_REACH = 30  # in spacings from the centre: how far float32 products can rank neighbours
 _SPACING_SAMPLE = 200
 _LEAST_CENTRAL = 0.1  # of the rows: setting fewer apart would hardly shrink the rest
 
 
-def _project(
-    X: np.ndarray, sample: np.ndarray, threads: int, generator: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """X in its leading components, and its squared distances from the sample, less a constant."""
+def _project(X: np.ndarray, threads: int, generator: np.random.Generator) -> np.ndarray:
+    """X in its leading components."""
     some = X[generator.choice(len(X), min(len(X), 4000), replace=False)]
     centre = some.mean(axis=0, dtype=float).astype(X.dtype)
     some = (some - centre).astype(np.float32, copy=False)
@@ -43,20 +43,37 @@ def _project(
     kept = 1 + int(np.searchsorted(np.cumsum(variances[::-1]), _VARIANCE_KEPT * variances.sum()))
     # Far-apart clusters hold the variance in a few components, which say nothing of neighbours.
     kept = min(axes.shape[1], max(kept, 64))
-    # The sample's points are further axes, so that one product also measures distances to them.
-    axes = np.column_stack([axes[:, -kept:], (X[sample] - centre).T]).astype(np.float32)
+    axes = axes[:, -kept:].astype(np.float32)
     Z = np.empty((len(X), kept), np.float32)
-    scores = np.empty((len(sample), len(X)), np.float32)
 
     def project_block(first: int) -> None:
-        rows = slice(first, first + _ROWS)
-        block = (X[rows] - centre).astype(np.float32, copy=False)
-        products = block @ axes
-        Z[rows] = products[:, :kept]
-        scores[:, rows] = np.einsum("ij,ij->i", block, block) / 2 - products[:, kept:].T
+        rows = slice(first, first + _PROJECTED_ROWS)
+        np.matmul((X[rows] - centre).astype(np.float32, copy=False), axes, out=Z[rows])
 
-    map_tasks(project_block, range(0, len(X), _ROWS), threads)
-    return Z, scores
+    map_tasks(project_block, range(0, len(X), _PROJECTED_ROWS), threads)
+    return Z
+
+
+def _calibrate(
+    X: np.ndarray, Z: np.ndarray, sample: np.ndarray, count: int, threads: int
+) -> tuple[np.ndarray, int]:
+    """The sample's true neighbours, and how far down the ranking in Z most of them are found.
+
+    They are looked for three times as far down as a search may go. If the projection hides some
+    even from that, then the others lie too deep as well.
+    """
+    depth = min(len(Z), 3 * _MOST_CANDIDATES * count)
+    halves = np.einsum("ij,ij->i", Z, Z) / 2
+
+    def ranking(queries: np.ndarray) -> np.ndarray:
+        scores = halves - Z[queries] @ Z.T
+        best = np.argpartition(scores, depth - 1, axis=1)[:, :depth]
+        return np.take_along_axis(best, np.take_along_axis(scores, best, 1).argsort(axis=1), 1)
+
+    ranked = np.vstack(map_tasks(ranking, np.array_split(sample, 8), threads)).astype(np.int32)
+    true = rank(X[sample], X, ranked.copy(), count, np.arange(len(sample)), threads, X.dtype).rows
+    places = (true[:, :, None] == ranked[:, None]).argmax(axis=2)
+    return true, 1 + int(np.quantile(places, _STAGE_RECALL))
 
 
 def _centres(Z: np.ndarray, count: int, threads: int, generator: np.random.Generator) -> np.ndarray:
@@ -128,12 +145,10 @@ def _search_by_cells(
     """None where that would not keep the recall."""
     with blas_threads(1):
         sample = generator.choice(len(X), min(len(X), _SAMPLE), replace=False)
-        Z, scores = _project(X, sample, threads, generator)
-        true = np.array(
-            map_tasks(lambda row: np.argpartition(row, count - 1)[:count], scores, threads)
-        )
-        candidates = max(count, _depth_needed(Z[sample], Z, true, threads))
-        if candidates > 20 * count:
+        Z = _project(X, threads, generator)
+        true, depth = _calibrate(X, Z, sample, count, threads)
+        candidates = max(count, depth)
+        if candidates > _MOST_CANDIDATES * count:
             return None
         centres = _centres(Z, int(1.5 * len(X) ** 0.5), threads, generator)
         homes = Points(Z[true.ravel()], 1).nearest(centres)[0].reshape(true.shape)

@@ -77,7 +77,10 @@ class Helper:
 
     def start(self, call: Callable[[], None]) -> None:
         self.job = Future()
-        self.jobs.put((self.job, call))
+        # On a busy machine cancelled jobs queue up, and must not keep their arrays alive.
+        calls = [call]
+        self.job.add_done_callback(lambda _: calls.clear())
+        self.jobs.put((self.job, lambda: calls.pop()()))
         self.counts[_POSTED] += 1
 
     def join(self) -> None:

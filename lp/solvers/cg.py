@@ -130,7 +130,7 @@ class ConjugateGradients:
         # Rounding scales with F's largest entry, which in label spreading is far below its ceiling.
         self.largest = self.problem.ceiling
         if not self.problem.harmonic:
-            first_step = _ratio(np.max(self.problem.sources, axis=1), self.diagonal)
+            first_step = _ratio(np.einsum("ij->i", self.problem.sources), self.diagonal)
             self.largest = max(float(self.F.max()), float(first_step.max()))
 
     def _worst(self) -> np.ndarray:

@@ -5,7 +5,6 @@ has a column for every class. The nodes are renumbered so that tied ones are nea
 """
 
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +24,7 @@ _MOST_ROUNDS = 4
 
 def suits(graph: Graph, problem: Problem) -> bool:
     is_large = problem.values.shape[1] > 2 * _WIDTH and problem.values.size > _FEWEST_CELLS
-    return is_large and graph.local and isinstance(graph, SparseGraph)
+    return is_large and graph.local and isinstance(graph, SparseGraph) and not problem.fixed.all()
 
 
 class ClassBlocks:
@@ -33,31 +32,34 @@ class ClassBlocks:
 
     def __init__(self, graph: SparseGraph, problem: Problem, longest_walk: float) -> None:
         self.problem = problem
-        self.order = _by_groups(graph)
         self.F = problem.values.copy()
         self.steps = 0
         self.blocks = [slice(first, first + _WIDTH) for first in range(0, self.F.shape[1], _WIDTH)]
         self.threads = graph.threads
+        order = _by_groups(graph)
+        self.order = order[~problem.fixed[order]]
+        rows = graph.W[self.order]
+        self.ties = rows[:, problem.fixed]
         threads_each = max(1, graph.threads // len(self.blocks))
-        W = graph.W[self.order][:, self.order]
-        renumbered = SparseGraph(W, threads_each, symmetric=True, dimension=graph.dimension)
-        self.cg = ConjugateGradients(renumbered, self._part(self.blocks[0], None), longest_walk)
-        place = np.argsort(self.order)
-        self.left_out = self.cg.left_out[place]
-        self.free = self.cg.free[place]
+        rest = SparseGraph(
+            rows[:, self.order], threads_each, symmetric=True, dimension=graph.dimension
+        )
+        self.cg = ConjugateGradients(rest, self._part(self.blocks[0], None), longest_walk)
+        self.left_out = np.zeros(graph.size, bool)
+        self.left_out[self.order] = self.cg.left_out
+        self.free = ~(problem.fixed | self.left_out)
 
     def _part(self, classes: slice, guess: np.ndarray | None) -> Problem:
+        """With many classes many nodes are labelled, so their edges become ground and sources."""
         whole = self.problem
-        part = replace(
-            whole,
-            fixed=whole.fixed[self.order],
-            values=whole.values[self.order, classes],
-            guess=None if guess is None else guess[self.order, classes],
-        )
-        if whole.harmonic:
-            return part
-        sources = np.asarray(whole.sources)[self.order, classes]
-        return replace(part, ground=np.asarray(whole.ground)[self.order], sources=sources)
+        ground = self.ties.sum(axis=1)
+        sources = self.ties @ whole.values[whole.fixed, classes]
+        if not whole.harmonic:
+            ground += np.asarray(whole.ground)[self.order]
+            sources += np.asarray(whole.sources)[self.order, classes]
+        fixed = np.zeros(len(ground), bool)
+        start = None if guess is None else guess[self.order, classes]
+        return Problem(fixed, np.zeros(sources.shape), ground, sources, whole.ceiling, start)
 
     def run(self, allowed: Allowance, max_iter: int, progress: Progress) -> bool:
         """The allowance depends on all of F, so it is guessed, and checked after each round."""

@@ -10,4 +10,4 @@ for _override in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(_override, None)
 
 # Small fits would otherwise run uncompiled at first. The benchmarks of a first run clear this.
-os.environ["LP_ALWAYS_COMPILE"] = "1"
+os.environ.setdefault("LP_ALWAYS_COMPILE", "1")

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lp.neighbors.search import APPROXIMATE_WORK
 from notebooks.support import processes, style
 
 from . import Rows
@@ -36,6 +37,14 @@ def _blobs(features: int, classes: str = "10") -> str:
     return f"make_blobs(size, {features}, centers={classes}, cluster_std=6, random_state=0)"
 
 
+def _sweep(features: int) -> Work:
+    size = 60_000
+    # A small fit would not load the approximate search.
+    warm_up = size - 1 if size**2 * features >= APPROXIMATE_WORK else _WARM_UP
+    title = f"Defaults, {size:,} points in {features}-D"
+    return Work(title, size, _blobs(features), warm_up=warm_up)
+
+
 def _spreading(alpha: float) -> Work:
     title = f"Label spreading, `alpha={alpha}`, 50,000 points in 8-D"
     return Work(title, 50_000, _blobs(8), f"LabelSpreading(alpha={alpha})")
@@ -53,10 +62,7 @@ WORK: dict[str, list[Work]] = {
             before=_EIGHT.timed,
         )
     ],
-    "dimensions": [
-        Work(f"Defaults, 60,000 points in {features}-D", 60_000, _blobs(features))
-        for features in (3, 5, 8, 12, 20, 50)
-    ],
+    "dimensions": [_sweep(features) for features in (3, 5, 8, 12, 20, 50)],
     "classes": [
         Work(
             "Defaults, 30,000 points in 64-D, 1,000 classes of 5 labels",

@@ -13,7 +13,7 @@ from lp.solvers.problem import UNDERFLOW
 type ClassPrior = str | ArrayLike | None
 
 _ROWS_JUDGED = 2000
-_FULL_LEAD = 4.0  # in log-odds: rows this decided can bear the whole prior
+_FULL_LEAD = 3.0  # in log-odds: rows this decided can bear the whole prior
 _ODDS_OF_ORDINARY = 5  # that a class is of the mean size, before its count is seen
 
 

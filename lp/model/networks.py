@@ -54,9 +54,12 @@ def named_matrix(graph: NetworkxGraph) -> NamedMatrix:
         raise ValueError("the network has no nodes")
     nodes = as_index(neighbours)
     starts = np.cumsum([0, *map(len, neighbours.values())])
-    places = dict(zip(neighbours, range(size), strict=True))
-    targets = map(places.__getitem__, chain.from_iterable(neighbours.values()))
-    ends = np.fromiter(targets, np.int32, starts[-1])
+    targets = chain.from_iterable(neighbours.values())
+    if nodes.dtype == np.int64:  # numbers are looked up several times as fast in an array
+        ends = nodes.get_indexer(np.fromiter(targets, np.int64, starts[-1]))
+    else:
+        places = dict(zip(neighbours, range(size), strict=True))
+        ends = np.fromiter(map(places.__getitem__, targets), np.int32, starts[-1])
 
     edges = list(chain.from_iterable(around.values() for around in neighbours.values()))
     if graph.is_multigraph():

@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from lp.runtime.compiler import jit
+from lp.runtime.compiler import inlined, jit
 from lp.runtime.intrinsics import Context, Lowering, Signature, Typing, Values, data_of, intrinsic
 from lp.runtime.vectors import Vectors
 
@@ -115,6 +115,12 @@ class Bicgstab:
         return np.array(_multiply(self.rows, p, shift, out, r, self.parts, self.shadow))
 
 
+@inlined
+def _scaled(factor: float, value: complex) -> complex:
+    """Numba would make the factor complex, and multiply four times."""
+    return complex(factor * value.real, factor * value.imag)
+
+
 @jit
 def _multiply(
     rows: Rows,
@@ -127,16 +133,17 @@ def _multiply(
 ) -> tuple[complex, complex, complex]:
     """out = (I - G)(p + shift). Returns its inner products with `shadow`, r and itself."""
     for i in range(len(p)):
-        out[i] = p[i] + shift if parts[i] else 0
+        out[i] = p[i] + _scaled(parts[i] > 0, shift)
     sweep(rows, out, out[:0])
-    across = along = square = 0j
+    across = along = 0j
+    square = 0.0
     for i in range(len(p)):
-        value = p[i] + shift - out[i] if parts[i] else 0
+        value = p[i] + _scaled(parts[i] > 0, shift) - out[i]
         out[i] = value
-        across += shadow[i] * value
+        across += _scaled(shadow[i], value)
         along += value.conjugate() * r[i]
         square += value.real**2 + value.imag**2
-    return across, along, square
+    return across, along, complex(square)
 
 
 @jit
@@ -152,16 +159,17 @@ def _advance(
 ) -> tuple[complex, complex, float]:
     """Take a step. Returns r's sum, its inner product with `shadow`, and its largest part."""
     total = across = 0j
-    worst = 0.0
+    worst = 0  # positive floats order as their bits do, and the largest integer is found in vectors
     for i in range(len(x)):
-        if parts[i]:
-            x[i] += length * (direction[i] + shift)
-            left = r[i] - length * change[i]
-            r[i] = left
-            total += parts[i] * left
-            across += shadow[i] * left
-            worst = max(worst, max(abs(left.real), abs(left.imag)))
-    return total, across, worst
+        x[i] += length * (direction[i] + _scaled(parts[i] > 0, shift))
+    for i in range(len(x)):
+        left = r[i] - length * change[i]
+        r[i] = left
+        total += _scaled(parts[i], left)
+        across += _scaled(shadow[i], left)
+        size = np.float64(max(abs(left.real), abs(left.imag)))
+        worst = max(worst, int(size.view(np.int64)))
+    return total, across, np.int64(worst).view(np.float64)
 
 
 @jit
@@ -172,5 +180,5 @@ def _redirect(
     total = 0j
     for i in range(len(p)):
         p[i] = r[i] + beta * (p[i] - omega * v[i])
-        total += parts[i] * p[i]
+        total += _scaled(parts[i], p[i])
     return total

@@ -32,9 +32,13 @@ class Kernel:
             raise ValueError(f"cannot multiply shape {self.shape} by shape {F.shape}")
         if F.size == 0 or self.shape[0] == 0:
             return np.zeros((self.shape[0], *F.shape[1:]), self.dtype)
-        product = self.multiply(np.ascontiguousarray(F, self.dtype).reshape(len(F), -1))
+        product = self.multiply(self.operand(F).reshape(len(F), -1))
         return product if F.ndim == 2 else product[:, 0]
 
+    def operand(self, F: np.ndarray) -> np.ndarray:
+        """F as `multiply` reads it: C-contiguous, and in M's precision."""
+        return np.ascontiguousarray(F, self.dtype)
+
     def multiply(self, F: np.ndarray) -> np.ndarray:
-        """M @ F for a C-contiguous, non-empty matrix F in M's precision."""
+        """M @ F for a non-empty matrix F from `operand`."""
         raise NotImplementedError

@@ -1,5 +1,7 @@
 """W @ F for a sparse W: each row's sums stay in vector registers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse as sp
 from llvmlite import ir
@@ -8,11 +10,9 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike
 
 from lp.gemm import tuning
-from lp.gemm.microkernel import PANEL_BYTES, TILE_VECTORS, panel_height
 from lp.gemm.operator import Kernel
 from lp.runtime.floats import FLUSH, swap_mode
 from lp.runtime.intrinsics import (
-    Compiled,
     Context,
     Lowering,
     Signature,
@@ -23,69 +23,77 @@ from lp.runtime.intrinsics import (
 )
 from lp.runtime.threads import claim, run_tasks
 from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
-from lp.runtime.vectors import INDEX, Vectors
+from lp.runtime.vectors import INDEX, VECTOR_BYTES, Vectors
 
 _ROWS_PER_TASK = 1024
 _EDGES_AHEAD = 48
+_MOST_VECTORS = 4  # of sums, in one pass over a row's edges
 
 
-def _gathering(vectors: int) -> Compiled:
-    @intrinsic
-    def gather(
-        typing: Typing,
-        arrays: types.Tuple,
-        first: types.Integer,
-        last: types.Integer,
-        at: types.Integer,
-        step: types.Integer,
-        to: types.Integer,
-        wanted: types.Integer,
-    ) -> Lowering:
-        """out[to + i] = sum_e weights[e] F[at + columns[e] step + i], for each i in those vectors.
+@intrinsic
+def _gather(
+    typing: Typing,
+    arrays: types.Tuple,
+    first: types.Integer,
+    last: types.Integer,
+    source: types.Integer,
+    step: types.Integer,
+    target: types.Integer,
+    wanted: types.Integer,
+) -> Lowering:
+    """out[target + i] = sum_e weights[e] F[source + columns[e] step + i], for each i < wanted.
 
-        Sums from `wanted` on are arbitrary: a vector that holds only those would be one more wait
-        for memory, so the first is loaded in its place.
-        """
+    The last vector is moved back to end where the wanted sums do, so nothing beyond is touched.
+    """
 
-        def emit(
-            context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
-        ) -> None:
-            weights, columns, F, out = (
-                data_of(context, builder, kind, array)
-                for kind, array in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True)
-            )
-            v = Vectors(builder, F.type.pointee, arrays[0].dtype.bitwidth // 8)
-            columns_array = builder.extract_value(args[0], 1)
-            edges = context.make_array(arrays[1])(context, builder, columns_array).nitems
-            sums = [v.zero() for _ in range(vectors)]
-            offsets = [INDEX(i * v.lanes) for i in range(vectors)]
-            offsets = [
-                builder.select(builder.icmp_signed("<", offset, args[6]), offset, INDEX(0))
-                for offset in offsets
-            ]
-            with cgutils.for_range_slice(builder, args[1], args[2], INDEX(1)) as (edge, _):
-                weight = v.broadcast(v.at(weights, edge))
-                column = builder.sext(builder.load(v.at(columns, edge)), INDEX)
-                row = v.at(v.at(F, args[3]), column, args[4])
+    def emit(context: Context, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
+        given, first, last, source, step, target, wanted = args
+        weights, columns, F, out = (
+            data_of(context, builder, kind, array)
+            for kind, array in zip(arrays, cgutils.unpack_tuple(builder, given), strict=True)
+        )
+        v = Vectors(builder, weights.type.pointee, arrays[0].dtype.bitwidth // 8)
+        columns_array = builder.extract_value(given, 1)
+        edges = context.make_array(arrays[1])(context, builder, columns_array).nitems
+
+        def row_of(edge: ir.Value) -> ir.Value:
+            column = builder.sext(builder.load(v.at(columns, edge)), INDEX)
+            return v.at(v.at(F, source), column, step)
+
+        def add_up(vectors: int, lanes: int) -> None:
+            offsets = [INDEX(i * lanes) for i in range(vectors - 1)]
+            offsets.append(builder.sub(wanted, INDEX(lanes)))
+            zero = ir.VectorType(v.type.element, lanes)(None)
+            sums = [cgutils.alloca_once_value(builder, zero) for _ in offsets]
+            with cgutils.for_range_slice(builder, first, last, INDEX(1)) as (edge, _):
                 # Rows are short, so the processor's own look ahead ends at a mispredicted branch.
                 later = builder.add(edge, INDEX(_EDGES_AHEAD))
-                later = builder.select(builder.icmp_signed("<", later, edges), later, edge)
-                coming = builder.sext(builder.load(v.at(columns, later)), INDEX)
-                coming = v.at(v.at(F, args[3]), coming, args[4])
+                coming = row_of(builder.select(builder.icmp_signed("<", later, edges), later, edge))
                 v.prefetch(coming)
-                v.prefetch(v.at(v.at(coming, offsets[-1]), v.lanes - 1))
+                v.prefetch(v.at(v.at(coming, wanted), -1))
+                weight = v.spread(builder.load(v.at(weights, edge)), lanes)
+                row = row_of(edge)
                 for offset, total in zip(offsets, sums, strict=True):
-                    v.accumulate(total, weight, v.load(v.at(row, offset)))
-            for i, total in enumerate(sums):
-                v.store(v.at(v.at(out, args[5]), i * v.lanes), builder.load(total))
+                    v.accumulate(total, weight, v.load_lanes(v.at(row, offset), lanes))
+            for offset, total in zip(offsets, sums, strict=True):
+                v.store(v.at(v.at(out, target), offset), builder.load(total))
 
-        return types.void(arrays, *[types.int64] * 6), emit
+        for vectors, lanes, fewest, most in _coverings(v.lanes):
+            excess = builder.sub(wanted, INDEX(fewest))
+            with builder.if_then(builder.icmp_unsigned("<=", excess, INDEX(most - fewest))):
+                add_up(vectors, lanes)
 
-    return gather
+    return types.void(arrays, *[types.int64] * 6), emit
 
 
-_gather = _gathering(TILE_VECTORS)
-_gather_wide = _gathering(2 * TILE_VECTORS)  # for half as many passes over the edges
+def _coverings(widest: int) -> Iterator[tuple[int, int, int, int]]:
+    """Numbers of vectors and their lanes, each with the fewest and most sums that it is for."""
+    yield 1, 1, 1, 1
+    for lanes in (1 << shift for shift in range(1, widest.bit_length() - 1)):
+        yield 2, lanes, lanes, 2 * lanes - 1
+    yield 2, widest, widest, 2 * widest
+    for vectors in range(3, _MOST_VECTORS + 1):
+        yield vectors, widest, (vectors - 1) * widest + 1, vectors * widest
 
 
 @tiered(NUMPY_CELLS)
@@ -98,25 +106,15 @@ def _multiply(
     out: np.ndarray,
 ) -> None:
     mode = swap_mode(*FLUSH)
-    height = PANEL_BYTES // F.itemsize
+    most = _MOST_VECTORS * VECTOR_BYTES // out.itemsize
     width = out.shape[1]
-    # A row's last vector spills into the next row, which then overwrites it.
-    rows = np.empty(_ROWS_PER_TASK * width + height, F.dtype)
-    arrays = (weights, columns, F, rows)
+    arrays = (weights, columns, F, out)
     task = claim(queue)
     while task >= 0:
-        first = task * _ROWS_PER_TASK
-        mine = out[first : first + _ROWS_PER_TASK].reshape(-1)
-        for i in range(len(mine) // width):
-            start = starts[first + i]
-            end = starts[first + i + 1]
-            for c in range(0, width, 2 * height):
-                if width - c > height:
-                    _gather_wide(arrays, start, end, c, width, i * width + c, width - c)
-                else:
-                    _gather(arrays, start, end, c, width, i * width + c, width - c)
-        for i in range(len(mine)):
-            mine[i] = rows[i]
+        for i in range(task * _ROWS_PER_TASK, min((task + 1) * _ROWS_PER_TASK, len(out))):
+            for c in range(0, width, most):
+                wanted = min(most, width - c)
+                _gather(arrays, starts[i], starts[i + 1], c, width, i * width + c, wanted)
         task = claim(queue)
     swap_mode(mode, 0)
 
@@ -130,8 +128,7 @@ def _scipy_multiply(
     F: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    unpadded = F[: -panel_height(F.dtype)].reshape(-1, out.shape[1])
-    out[:] = sp.csr_array((weights, columns, starts), (len(out), len(unpadded))) @ unpadded
+    out[:] = sp.csr_array((weights, columns, starts), (len(out), len(F))) @ F
 
 
 class Sparse(Kernel):
@@ -141,10 +138,13 @@ class Sparse(Kernel):
         self.columns = W.indices.astype(np.int32, copy=False)
         self.weights = W.data.astype(dtype, copy=False)
 
+    def operand(self, F: np.ndarray) -> np.ndarray:
+        """float32 is widened as it is fetched."""
+        return np.ascontiguousarray(F) if F.dtype == np.float32 else super().operand(F)
+
     def multiply(self, F: np.ndarray) -> np.ndarray:
-        padded = np.concatenate([F.reshape(-1), np.zeros(panel_height(self.dtype), self.dtype)])
         out = np.empty((self.shape[0], F.shape[1]), self.dtype)
         threads = tuning.useful_threads(len(self.weights) * (20 + F.shape[1]), self.threads)
         tasks = -(-len(out) // _ROWS_PER_TASK)
-        run_tasks(_multiply, tasks, threads, self.starts, self.columns, self.weights, padded, out)
+        run_tasks(_multiply, tasks, threads, self.starts, self.columns, self.weights, F, out)
         return out

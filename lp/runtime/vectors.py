@@ -36,6 +36,17 @@ class Vectors:
         cast = self.builder.bitcast(pointer, value.type.as_pointer())
         self.builder.store(value, cast, align=self.itemsize)
 
+    def load_lanes(self, pointer: ir.Value, lanes: int) -> ir.Value:
+        """So many numbers, widened if they are stored in less precision."""
+        stored = self.load(pointer, ir.VectorType(pointer.type.pointee, lanes))
+        kind = ir.VectorType(self.type.element, lanes)
+        return stored if stored.type == kind else self.builder.fpext(stored, kind)
+
+    def store_rounded(self, pointer: ir.Value, value: ir.Value) -> None:
+        """The reverse of `load_lanes`."""
+        kind = ir.VectorType(pointer.type.pointee, value.type.count)
+        self.store(pointer, value if value.type == kind else self.builder.fptrunc(value, kind))
+
     def add_to(self, pointer: ir.Value, value: ir.Value) -> None:
         self.store(pointer, self.builder.fadd(self.load(pointer, value.type), value))
 
@@ -57,8 +68,8 @@ class Vectors:
 
     def accumulate(self, total: ir.Value, a: ir.Value, b: ir.Value) -> None:
         """total += a * b, where `total` is from `zero`."""
-        name = f"llvm.fmuladd.v{self.lanes}f{8 * self.itemsize}"
-        kind = ir.FunctionType(self.type, [self.type] * 3)
+        name = f"llvm.fmuladd.v{a.type.count}f{8 * self.itemsize}"
+        kind = ir.FunctionType(a.type, [a.type] * 3)
         fused = cgutils.get_or_insert_function(self.builder.module, kind, name)
         self.builder.store(self.builder.call(fused, [a, b, self.builder.load(total)]), total)
 

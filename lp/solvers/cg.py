@@ -13,13 +13,11 @@ So X is [F | h], R is its residual, and `worst` holds max(|r| / d) for each colu
 
 from collections.abc import Iterator
 from itertools import islice
-from types import ModuleType
 
 import numpy as np
 
 from lp.gemm.operator import Operator
 from lp.graphs.base import Graph
-from lp.operators.passes import Passes
 from lp.runtime.progress import Progress
 
 from .multilevel import Multilevel
@@ -31,6 +29,7 @@ _ROUGH_ERROR = 1e-2  # from here on, F is near enough to its limit to say what e
 # Below these degrees, a point's weights are lost to underflow.
 _LEAST_FLOAT64_DEGREE = 1e-290
 _LEAST_FLOAT32_DEGREE = 1e-30
+_LEAST_RESIDUAL = 1e-200
 
 
 def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -38,40 +37,39 @@ def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def descend(
-    passes: Passes | ModuleType,
-    W: Operator,
-    diagonal: np.ndarray,
-    M: Operator,
-    X: np.ndarray,
-    R: np.ndarray,
+    W: Operator, diagonal: np.ndarray, M: Multilevel, X: np.ndarray, R: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Improve X and its residual R in place. Yields `worst` after each step, until they stall.
 
-    M is the preconditioner. Rows where `diagonal` is 0 stay as they are. One product with W serves
-    all columns, each of which has its own step length. X and R are where `passes` works.
+    Rows where `diagonal` is 0 stay as they are. One product with W serves all columns, each of
+    which has its own step length. X and R are where M's passes work.
     """
-    inverse_diagonal = passes.put(_ratio(np.ones_like(diagonal), diagonal))
+    passes = M.passes
+    scale = passes.put(_ratio(np.ones_like(diagonal), diagonal))
     diagonal = passes.put(diagonal)
-    direction = M @ R
-    energy = passes.dots(R, direction)
+    direction = passes.no_direction(R)
+    previous_energy = no_step = np.zeros((1, X.shape[1]))
+    own_energy, worst = passes.advance(X, R, direction, R, no_step, diagonal, scale)
+    unit = 1 / np.maximum(worst, _LEAST_RESIDUAL)  # keeps the direction within float32's range
     best = np.inf
     steps_since_best = 0
     while steps_since_best < _PATIENCE:
-        change = passes.widen(W @ direction)
-        curvature = passes.laplacian(change, direction, diagonal)
-        worst = passes.advance(X, R, direction, change, _ratio(energy, curvature), inverse_diagonal)
-        del change  # so that the next array takes its place in the cache
-        yield worst
+        sums, correction = M.on_groups(R)
+        energy = own_energy + passes.dots(sums, correction)  # R . M R
+        keep = _ratio(energy, previous_energy)
+        passes.redirect(direction, R, scale, M.groups, correction, keep, unit)
+        del sums, correction  # so that the next array takes their place in the cache
+        product = passes.widen(W @ direction)
+        step = _ratio(unit * energy, passes.curvature(direction, product, diagonal))
+        own_energy, worst = passes.advance(X, R, direction, product, step, diagonal, scale)
+        del product
+        previous_energy = energy
+        yield worst[0]
 
         steps_since_best += 1
-        if worst[:-1].max() < best:
-            best = worst[:-1].max()
+        if worst[0, :-1].max() < best:
+            best = worst[0, :-1].max()
             steps_since_best = 0
-        preconditioned = M @ R
-        previous_energy = energy
-        energy = passes.dots(R, preconditioned)
-        passes.redirect(direction, preconditioned, _ratio(energy, previous_energy))
-        del preconditioned
 
 
 class ConjugateGradients:
@@ -124,8 +122,10 @@ class ConjugateGradients:
         self.X = np.column_stack([self.F, walks])
         product = np.asarray(W @ np.column_stack([self.X, np.ones(self.graph.size)]), float)
         self.diagonal = product[:, -1] + self.problem.ground
-        self.R = product[:, :-1] - self.diagonal[:, None] * self.X
-        self.R[:, :-1] += self.problem.sources
+        self.R = -self.diagonal[:, None] * self.X
+        self.R += product[:, :-1]
+        if not self.problem.harmonic:
+            self.R[:, :-1] += self.problem.sources
         self.R[:, -1] += self.diagonal
         # Rounding scales with F's largest entry, which in label spreading is far below its ceiling.
         self.largest = self.problem.ceiling
@@ -138,7 +138,7 @@ class ConjugateGradients:
 
     def _error_bound(self, worst: np.ndarray) -> float:
         noise = self.graph.noise
-        longest_walk = float(self.X[:, -1].max())
+        self.longest_walk = longest_walk = float(self.X[:, -1].max())
         # The true longest walk is at most the computed one over this.
         slack = 1 - worst[-1] - noise * longest_walk
         if not slack > 0:
@@ -149,6 +149,7 @@ class ConjugateGradients:
         """Iterate in rounds, and say whether the error is proven to be within the allowance."""
         diagonal = self.diagonal * self.free  # float32 weights need their own row sums
         self.goal = 0.0
+        self.longest_walk = 1.0  # when last seen
         progress.stage("solving", 1)
         while self.steps < max_iter:
             self._run_round(diagonal, allowed, max_iter, progress)
@@ -177,7 +178,7 @@ class ConjugateGradients:
             floor = _FLOAT32_GAIN * self._worst()[:-1].max()
         self.X = passes.put(self.X)
         self.R = passes.put(self.R)
-        steps = descend(passes, self.W, diagonal, self.M, self.X, self.R)
+        steps = descend(self.W, diagonal, self.M, self.X, self.R)
         for worst in islice(steps, max_iter - self.steps):
             self.steps += 1
             residual = worst[:-1].max()
@@ -189,7 +190,7 @@ class ConjugateGradients:
     def _meets_goal(self, worst: np.ndarray, allowed: Allowance) -> bool:
         """The allowance depends on F and is slow to find, so it is kept as `goal` in between."""
         threshold = self.goal or _ROUGH_ERROR
-        if not worst[:-1].max() < threshold:  # the bound is never less than the residual
+        if not worst[:-1].max() * self.longest_walk < 2 * threshold:  # saves a look at the walks
             return False
         error = self._error_bound(worst)
         if not error <= threshold:

@@ -29,7 +29,7 @@ class _Level(NamedTuple):
 
     scale: np.ndarray  # what this level multiplies its own residual by
     groups: np.ndarray  # each point's group on the next level
-    group_count: int
+    sums: Operator  # of each group's rows
 
 
 class Multilevel:
@@ -72,17 +72,26 @@ class Multilevel:
         self._add_level(scale, np.zeros(graph.size, np.int64), 1)
 
     def _add_level(self, scale: np.ndarray, groups: np.ndarray, count: int) -> None:
-        self.levels.append(_Level(self.passes.put(scale), self.passes.put(groups), count))
+        sums = self.passes.group_sums(groups, count)
+        self.levels.append(_Level(self.passes.put(scale), self.passes.put(groups), sums))
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each point's group."""
+        return self.levels[0].groups
+
+    def on_groups(self, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Z^T R, and the part of `M @ R` that each group's points share."""
+        sums = [self.levels[0].sums @ R]
+        for level in self.levels[1:]:
+            sums.append(level.sums @ sums[-1])
+        correction = 0 * sums[-1] if self.inverse is None else self.inverse @ sums[-1]
+        for level, residual in reversed(list(zip(self.levels[1:], sums, strict=False))):
+            correction = self.passes.prolong(residual, level.scale, level.groups, correction)
+        return sums[0], correction
 
     def __matmul__(self, R: np.ndarray) -> np.ndarray:
-        residuals = [R]
-        for level in self.levels:
-            residuals.append(self.passes.restrict(residuals[-1], level.groups, level.group_count))
-        top = residuals.pop()
-        correction = 0 * top if self.inverse is None else self.inverse @ top
-        for level in reversed(self.levels):
-            correction = self.passes.prolong(residuals.pop(), level.scale, level.groups, correction)
-        return correction
+        return self.passes.prolong(R, self.levels[0].scale, self.groups, self.on_groups(R)[1])
 
 
 def _between_groups(W: Matrix) -> Matrix:

@@ -66,6 +66,17 @@ def test_symmetric_product(size, columns, dtype, threads):
     assert_product(prepare(W, threads=threads, symmetric=True), W, F)
 
 
+@pytest.mark.parametrize("weights", [np.float64, np.float32])
+@pytest.mark.parametrize("operand", [np.float64, np.float32])
+def test_sparse_product_at_every_width(weights, operand):
+    W = sp.random_array((30, 40), density=0.2, format="csr", rng=0)
+    for columns in range(1, 70):
+        F = np.random.default_rng(columns).random((40, columns)).astype(operand)
+        product = Sparse(W, weights, 1) @ F
+        assert product.dtype == weights
+        assert_allclose(product, W @ F.astype(float), rtol=20 * np.finfo(weights).eps)
+
+
 @given(st.integers(1, 2500), st.integers(1, 20))
 def test_sparse_product(size, columns):
     W = sp.random_array((size, size), density=min(1, 5 / size), format="csr", rng=size)
@@ -133,18 +144,25 @@ def test_bad_options_are_named(options, message):
         prepare(np.arange(4).reshape(2, 2), **options)
 
 
+@rows.on_rows
+def _formula(out, largest, number, a, x):
+    out += a * x - number
+    largest.raise_to_size_of(number * x)
+
+
 @numba.njit
-def _on_middle_rows(out, a, x, y):
-    rows.multiply_add((out, 1), (a, 1), (x, 1), (y, 1))
-    rows.multiply_max((out, 2), a[0, 0], (x, 1), (y, 1))
+def _on_middle_rows(out, a, x):
+    _formula(((out, 1), (out, 2), a[0, 0], (a, 1), (x, 1)))
 
 
 @pytest.mark.parametrize("columns", range(1, 20))
-def test_row_operations_touch_their_row_alone(columns):
-    out, a, x, y = np.random.default_rng(columns).normal(size=(4, 4, columns))
-    expected = [out[0], a[1] * x[1] + y[1], np.maximum(abs(a[0, 0] * x[1]), y[1]), out[3]]
-    expected = np.array(expected)
-    _on_middle_rows(out, a, x, y)
+def test_row_formulas_touch_their_rows_alone(columns):
+    out, a, x = np.random.default_rng(columns).normal(size=(3, 4, columns))
+    x = x.astype(np.float32)
+    expected = out.copy()
+    expected[1] += a[1] * x[1] - a[0, 0]
+    expected[2] = np.maximum(out[2], abs(a[0, 0] * x[1].astype(float)))
+    _on_middle_rows(out, a, x)
     np.testing.assert_allclose(out, expected, atol=1e-14)
 
 

@@ -50,31 +50,53 @@ def dense(M: np.ndarray, threads: int = 1) -> Stored:
     return Stored(put(M))
 
 
+class _GroupSums(DeviceOperator):
+    def __init__(self, groups: np.ndarray, count: int) -> None:
+        self.groups = put(groups)
+        self.shape = (count, len(groups))
+
+    def multiply(self, F: Tensor) -> Tensor:
+        return F.new_zeros((self.shape[0], F.shape[1])).index_add_(0, self.groups, F)
+
+
+def group_sums(groups: np.ndarray, count: int) -> DeviceOperator:
+    return _GroupSums(groups, count)
+
+
+def no_direction(R: Tensor) -> Tensor:
+    return torch.zeros_like(R)
+
+
 def dots(A: Tensor, B: Tensor) -> np.ndarray:
     return get((A * B).sum(0, keepdim=True))
 
 
-def laplacian(WP: Tensor, P: Tensor, diagonal: Tensor) -> np.ndarray:
-    WP.addcmul_(diagonal[:, None], P, value=-1).mul_(diagonal[:, None] > 0)
-    return -dots(WP, P)
+def curvature(P: Tensor, WP: Tensor, diagonal: Tensor) -> np.ndarray:
+    return -dots(P, WP.addcmul(diagonal[:, None], P, value=-1))
 
 
 def advance(
-    X: Tensor, R: Tensor, P: Tensor, change: Tensor, step: np.ndarray, scale: Tensor
-) -> np.ndarray:
+    X: Tensor, R: Tensor, P: Tensor, WP: Tensor, step: np.ndarray, diagonal: Tensor, scale: Tensor
+) -> tuple[np.ndarray, np.ndarray]:
     lengths = put(step)
     X.addcmul_(P, lengths)
-    R.addcmul_(change, lengths)
-    return get((R * scale[:, None]).abs_().amax(0))
-
-
-def redirect(P: Tensor, Z: Tensor, keep: np.ndarray) -> None:
-    torch.addcmul(Z, P, put(keep), out=P)
-
-
-def restrict(R: Tensor, groups: Tensor, count: int) -> Tensor:
-    return R.new_zeros((count, R.shape[1])).index_add_(0, groups, R)
+    R.addcmul_(WP.addcmul(diagonal[:, None], P, value=-1).mul_(scale[:, None] > 0), lengths)
+    scaled = R * scale[:, None]
+    return dots(scaled, R), get(scaled.abs_().amax(0, keepdim=True))
 
 
 def prolong(R: Tensor, scale: Tensor, groups: Tensor, coarse: Tensor) -> Tensor:
     return coarse[groups].addcmul_(scale[:, None], R)
+
+
+def redirect(
+    P: Tensor,
+    R: Tensor,
+    scale: Tensor,
+    groups: Tensor,
+    coarse: Tensor,
+    keep: np.ndarray,
+    unit: np.ndarray,
+) -> None:
+    Z = prolong(R, scale, groups, coarse).mul_(scale[:, None] > 0)
+    P.mul_(put(keep)).addcmul_(Z, put(unit))

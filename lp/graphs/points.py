@@ -6,7 +6,7 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from lp.gemm.rbf_tiles import TILE
 from lp.neighbors.brute_force import Nearest
 from lp.neighbors.search import Neighbors
-from lp.neighbors.spatial import bisect
+from lp.neighbors.spatial import bisect, near_together
 from lp.operators.matrix_free import weighted_sums
 from lp.runtime import tiers
 from lp.runtime.arrays import Matrix
@@ -21,6 +21,7 @@ from .rbf import RbfGraph
 from .space import Space, distinct_rows
 
 _SORTED_ABOVE = 2000  # points; from here on it pays to keep neighbours close in memory
+_WIDE_SORTED_ABOVE = 20_000  # the same, with too many features for a tree
 _COPY_BYTES = 1 << 24
 _SAME_DIRECTION = 1e-6  # scaling to unit length rounds
 
@@ -46,14 +47,15 @@ class Points(Geometry):
             kept, self.nodes = distinct
             points = points[kept]
         self.size = points.shape[0]
-        if reorder and self.size > _SORTED_ABOVE and Neighbors(points).by_tree:
-            order = bisect(points, 64)[0]
-            points = points.take(order, axis=0)
+        sorted_above = _SORTED_ABOVE if Neighbors(points).by_tree else _WIDE_SORTED_ABOVE
+        if reorder and self.space.dense and self.size > sorted_above:
+            order = near_together(points, run.threads)
+            points = _take(points, order, run.threads)
             place = np.empty_like(order)
             place[order] = np.arange(self.size)
             self.nodes = place if self.nodes is None else place[self.nodes]
         if self.space.dense and np.may_share_memory(points, X):
-            points = _copy(points, run.threads)
+            points = _take(points, np.arange(self.size), run.threads)
         self.index = Neighbors(points)
 
     def place(self, X: Matrix) -> Matrix:
@@ -100,10 +102,10 @@ class Points(Geometry):
         return super().batches(Q, weights_per_row)
 
 
-def _copy(X: np.ndarray, threads: int) -> np.ndarray:
-    """Fresh memory is slow to touch, and threads can fault it in side by side."""
+def _take(X: np.ndarray, order: np.ndarray, threads: int) -> np.ndarray:
+    """X[order]. Fresh memory is slow to touch, and threads can fault it in side by side."""
     copy = np.empty_like(X)
     rows = 1 + _COPY_BYTES // X[0].nbytes
     parts = (slice(first, first + rows) for first in range(0, len(X), rows))
-    map_tasks(lambda part: np.copyto(copy[part], X[part]), parts, threads)
+    map_tasks(lambda part: X.take(order[part], 0, copy[part], mode="clip"), parts, threads)
     return copy

@@ -66,14 +66,18 @@ def _calibrate(
     halves = np.einsum("ij,ij->i", Z, Z) / 2
 
     def ranking(queries: np.ndarray) -> np.ndarray:
-        scores = halves - Z[queries] @ Z.T
-        best = np.argpartition(scores, depth - 1, axis=1)[:, :depth]
-        return np.take_along_axis(best, np.take_along_axis(scores, best, 1).argsort(axis=1), 1)
+        return np.array([_least(halves - row, depth) for row in Z[queries] @ Z.T], np.int32)
 
-    ranked = np.vstack(map_tasks(ranking, np.array_split(sample, 8), threads)).astype(np.int32)
-    true = rank(X[sample], X, ranked.copy(), count, np.arange(len(sample)), threads, X.dtype).rows
+    ranked = np.vstack(map_tasks(ranking, np.array_split(sample, min(8, len(sample))), threads))
+    true = rank(X[sample], X, ranked, count, np.arange(len(sample)), threads, X.dtype).rows
     places = (true[:, :, None] == ranked[:, None]).argmax(axis=2)
     return true, 1 + int(np.quantile(places, _STAGE_RECALL))
+
+
+def _least(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the `count` least scores, in order. Quicker than `argpartition`."""
+    places = np.flatnonzero(scores <= np.partition(scores, count - 1)[count - 1])
+    return places[scores[places].argsort()[:count]]
 
 
 def _centres(Z: np.ndarray, count: int, threads: int, generator: np.random.Generator) -> np.ndarray:
@@ -173,8 +177,7 @@ def _search_cells(
     progress: Progress,
 ) -> np.ndarray:
     lists = Shortlists(len(Z), count, Z.dtype)
-    members = Z[order]
-    halves = np.einsum("ij,ij->i", members, members) / 2
+    halves = np.einsum("ij,ij->i", Z, Z) / 2
     edges = np.searchsorted(probes[order, 0], np.arange(probes.max() + 2))
 
     def search_share(queries: np.ndarray) -> None:
@@ -184,10 +187,11 @@ def _search_cells(
             starts = np.searchsorted(cells.ravel()[by_cell], np.arange(len(edges)))
             visitors = queries[by_cell // max(1, cells.shape[1])]
             for cell in np.flatnonzero(np.diff(starts)):
-                inside = slice(edges[cell], edges[cell + 1])
+                members = order[edges[cell] : edges[cell + 1]]
                 for first in range(starts[cell], starts[cell + 1], _ROWS):
                     rows = visitors[first : min(first + _ROWS, starts[cell + 1])]
-                    lists.offer(rows, order[inside], Z[rows] @ members[inside].T, halves[inside])
+                    products = Z.take(rows, axis=0) @ Z.take(members, axis=0).T
+                    lists.offer(rows, members, products, halves[members])
         progress.advance(len(queries))
 
     progress.stage("finding neighbours", len(Z))

@@ -22,6 +22,7 @@ from .lanes import BLOCK, below, lowest_bit
 # A block of this many queries by this many points stays in the last-level cache.
 _QUERIES = 256
 _POINTS = 2048
+_RANKED_AT_ONCE = 1 << 15  # candidates, in one task
 # float64 products can rank a query's neighbours up to this many of their distances from the origin.
 _FLOAT64_REACH = 1e5
 
@@ -143,20 +144,23 @@ def rank(
     """
     found = np.ascontiguousarray(found)
     squared = np.empty(found.shape, dtype)
+    size = max(1, min(4 * _QUERIES, _RANKED_AT_ONCE // found.shape[1]))
+    nearest = Nearest.empty(len(found), count)
 
     def rank_block(first: int) -> None:
-        queries = order[first : first + 4 * _QUERIES]
+        queries = order[first : first + size]
         if sp.issparse(X):
             for slot, points in enumerate(found[queries].T):
                 squared[queries, slot] = row_norms(Q[queries] - X[points], squared=True)
         else:
             _measure(Q, X, queries, found, squared)
-        by_distance = np.argsort(squared[queries], axis=1, kind="stable")
-        for table in (squared, found):
-            table[queries] = np.take_along_axis(table[queries], by_distance, axis=1)
+        slots = np.argsort(squared.take(queries, axis=0), axis=1, kind="stable")[:, :count]
+        places = slots + found.shape[1] * queries[:, None]
+        distances = np.sqrt(squared.take(places), dtype=float)
+        nearest.fill(queries, Nearest(distances, found.take(places)))
 
-    map_tasks(rank_block, range(0, len(order), 4 * _QUERIES), threads)
-    return Nearest(np.sqrt(squared[:, :count], dtype=float), np.ascontiguousarray(found[:, :count]))
+    map_tasks(rank_block, range(0, len(order), size), threads)
+    return nearest
 
 
 def distances_from(point: Matrix, X: Matrix, threads: int) -> np.ndarray:

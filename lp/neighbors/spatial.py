@@ -1,10 +1,18 @@
 """Orders and groups that keep near points together."""
 
 import numpy as np
+from sklearn.utils.extmath import randomized_range_finder
 
-from lp.gemm.centring import robust_centre
+from lp.gemm.centring import robust_centre, spread_rows
+from lp.runtime.blas_limits import blas_threads
 from lp.runtime.compiler import inlined, jit
+from lp.runtime.threads import map_tasks
 from lp.runtime.tiers import LOOP_CELLS, tiered
+
+_AXES = 10  # more features than this are replaced by about their principal components
+_SAMPLE = 500
+_PARTS = 32
+_LEAF = 64
 
 
 @inlined
@@ -68,6 +76,23 @@ def bisect(X: np.ndarray, leaf_size: int) -> tuple[np.ndarray, np.ndarray]:
     order = np.arange(len(X))
     _halve(np.array(X, float, order="C"), order, edges)
     return order, edges
+
+
+def near_together(X: np.ndarray, threads: int) -> np.ndarray:
+    """An order of the rows in which most of a point's neighbours are not far from it."""
+    if X.shape[1] > _AXES:
+        some = X[spread_rows(len(X), _SAMPLE)]
+        centre = robust_centre(some)
+        with blas_threads(1):
+            axes = randomized_range_finder(
+                (some - centre).T,
+                size=_AXES,
+                n_iter=2,
+                power_iteration_normalizer="QR",
+                random_state=0,
+            ).astype(X.dtype)
+            X = np.vstack(map_tasks(lambda part: part @ axes, np.array_split(X, _PARTS), threads))
+    return bisect(X, _LEAF)[0]
 
 
 @jit

@@ -20,6 +20,9 @@ TILE = 96
 # Up to here, subtracting coordinates is as quick as a GEMM, and it cannot cancel.
 _FEW_FEATURES = 6
 _WEIGHT_ERROR = 1e-12
+WHOLE = (TILE, TILE, False)
+_RUN = 16  # columns: whole vectors on every processor
+_NO_ENDS = np.empty(0, np.int64)
 _FARTHEST = 1e15  # in bandwidths; float32 can still sum such squares
 
 
@@ -97,9 +100,19 @@ def _squares(X: np.ndarray) -> np.ndarray:
 
 @inlined
 def fill_tile(
-    points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
+    points: PointBlocks,
+    row: int,
+    column: int,
+    out: np.ndarray,
+    at: int,
+    step: int,
+    gap: int,
+    part: tuple[int, int, bool] = WHOLE,
 ) -> None:
-    """Write one tile of weights into flat `out`, row i at `at + i // 4 * step + i % 4 * gap`."""
+    """Write one tile of weights into flat `out`, row i at `at + i // 4 * step + i % 4 * gap`.
+
+    `part` may spare work: how many rows and columns are needed, and whether only the upper half.
+    """
     left = points.left[row]
     right = points.right[column]
     features = len(left) - 1
@@ -108,7 +121,10 @@ def fill_tile(
     gamma = real(points.gamma)
     factor = real(-2 if points.by_gemm else 1)
     sums = np.empty((TILE_WIDTH, TILE), out.dtype)
-    for first in range(0, TILE, TILE_WIDTH):
+    rows, columns, upper = part
+    for first in range(0, rows, TILE_WIDTH):
+        low = np.uintp(first // _RUN * _RUN if upper else 0)
+        high = np.uintp(columns)
         sums.fill(0)
         if points.by_gemm:
             for k in range(0, TILE, height):
@@ -124,56 +140,80 @@ def fill_tile(
             for f in range(features):
                 for j in range(TILE_WIDTH):
                     x = left[f, first + j]
-                    for k in range(TILE):
+                    for k in range(low, high):
                         sums[j, k] += (right[f, k] - x) * (right[f, k] - x)
         for j in range(TILE_WIDTH):
             i = first + j
             added = left[features, i]
             start = at + i // STREAMS * step + i % STREAMS * gap
             weights = out[start : start + TILE]
-            for k in range(TILE):
+            for k in range(low, high):
                 squared = factor * sums[j, k] + added + right[features, k]
                 weights[k] = decay(max(gamma * squared, real(0)))
 
 
 @inlined
 def fill_graph_tile(
-    points: PointBlocks, row: int, column: int, out: np.ndarray, at: int, step: int, gap: int
+    points: PointBlocks,
+    row: int,
+    column: int,
+    out: np.ndarray,
+    at: int,
+    step: int,
+    gap: int,
+    part: tuple[int, int, bool] = WHOLE,
 ) -> None:
     """As `fill_tile`, for one set of points, of which none is its own neighbour."""
-    fill_tile(points, row, column, out, at, step, gap)
+    fill_tile(points, row, column, out, at, step, gap, part)
     if row == column:
         for i in range(TILE):
             out[at + i // STREAMS * step + i % STREAMS * gap + i] = 0
 
 
 @tiered(NUMPY_CELLS)
-def _tile_tasks(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: int) -> None:
+def _tile_tasks(
+    queue: np.ndarray, points: PointBlocks, W: np.ndarray, rows: int, columns: int, ends: np.ndarray
+) -> None:
     stride = W.shape[1]
+    flat = W.reshape(-1)
+    upper = len(ends) > 0
     row = claim(queue)
     while row >= 0:
         for column in range(row if upper else 0, len(points.right)):
-            at = (row * stride + column) * TILE
-            fill_graph_tile(points, row, column, W.reshape(-1), at, STREAMS * stride, stride)
+            first = column * TILE
+            last = ends[row * TILE] if upper and first + TILE <= rows else columns
+            if first < last:
+                width = min(-(-(last - first) // _RUN) * _RUN, TILE)
+                part = (min(rows - row * TILE, TILE), width, upper and row == column)
+                at = row * TILE * stride + first
+                fill_graph_tile(points, row, column, flat, at, STREAMS * stride, stride, part)
         row = claim(queue)
 
 
 @stand_in(_tile_tasks)
-def _numpy_tiles(queue: np.ndarray, points: PointBlocks, W: np.ndarray, upper: int) -> None:
+def _numpy_tiles(
+    queue: np.ndarray, points: PointBlocks, W: np.ndarray, rows: int, columns: int, ends: np.ndarray
+) -> None:
     X = from_blocks(points.left[:, :-1], len(points.left) * TILE)
     W[:, : len(X)] = numpy_decay(points.gamma * cdist(X[: len(W)], X, "sqeuclidean"))
     np.fill_diagonal(W, 0)
 
 
 def padded_weights(
-    points: PointBlocks, rows: int, columns: int, threads: int, *, upper: bool
+    points: PointBlocks, rows: int, columns: int, threads: int, ends: np.ndarray = _NO_ENDS
 ) -> np.ndarray:
-    """The first `rows` rows of W, or their upper tiles, in an array at least `columns` wide."""
+    """The first `rows` rows of W, in an array that is padded beyond `columns` >= its points.
+
+    With `ends`, which are equal within a tile, only the upper part is made, and W[i, ends[i]:rows]
+    is zero.
+    """
     # An odd number of cache lines in a row spreads a column over all cache sets.
     shape = round_up(rows, TILE), round_up(max(columns, len(points.right) * TILE), 16) + 8
     W = aligned_zeros(shape[0] * shape[1], float).reshape(shape)
-    work = W.size * (20 + points.left.shape[1]) / (1 + upper)
-    tuning.run_work(_tile_tasks, len(W) // TILE, work, threads, points, W, upper)
+    work = W.size * (20 + points.left.shape[1]) / (2 if len(ends) else 1)
+    tuning.run_work(_tile_tasks, len(W) // TILE, work, threads, points, W, rows, columns, ends)
+    for first in range(0, len(ends), TILE):
+        W[first : first + TILE, ends[first] : rows] = 0
     return W
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,17 @@ from lp.runtime.machine import fits_in_memory
 from lp.runtime.progress import Progress
 
 type Job = Callable[[Graph, Progress], np.ndarray]
+
+
+class Band(NamedTuple):
+    """Among these points, the i-th has no weight to those from `ends[i]` on."""
+
+    points: np.ndarray
+    ends: np.ndarray  # which never fall
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self.ends[0] == len(self.ends))
 
 
 class Graph:
@@ -58,8 +70,12 @@ class Graph:
         """
         return None
 
-    def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
-        """The first `count` rows of W[order][:, order], valid right of the diagonal.
+    def band(self, points: np.ndarray, least: float) -> Band:
+        """These points in an order that puts each weight of at least `least` near the diagonal."""
+        return Band(points, np.full(len(points), len(points)))
+
+    def rows(self, band: Band, others: np.ndarray, width: int) -> np.ndarray:
+        """W from the band's points to themselves and then the `others`, right of the diagonal.
 
         The array is at least `width` wide, in whole panels, and is the caller's to overwrite.
         """

@@ -11,7 +11,7 @@ from lp.operators.dense import Plain, dense_operator
 from lp.operators.symmetric import can_wait_for, from_matrix
 from lp.runtime.machine import fits_in_memory
 
-from .base import Graph
+from .base import Band, Graph
 from .knn import PLAIN_NEIGHBORS, symmetric_graph
 
 
@@ -44,8 +44,9 @@ class DenseGraph(Graph):
         edges = self.W > 0
         return float((edges > edges.T).sum() / edges.sum())
 
-    def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
-        rows = np.zeros((count, round_up(max(width, self.size), 16) + 8))
+    def rows(self, band: Band, others: np.ndarray, width: int) -> np.ndarray:
+        order = np.concatenate([band.points, others])
+        rows = np.zeros((len(band.points), round_up(max(width, self.size), 16) + 8))
         for row, point in zip(rows, order, strict=False):
             row[: self.size] = self.W[point, order]
         return rows

@@ -1,9 +1,11 @@
 """The full RBF graph, w_ij = exp(-gamma |x_i - x_j|^2). Its matrix need never exist."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
+from lp.gemm.centring import spread_rows
 from lp.gemm.operator import Operator
 from lp.gemm.rbf_tiles import TILE, padded_weights, point_blocks
 from lp.neighbors.spatial import bisect, cover
@@ -12,7 +14,7 @@ from lp.operators.matrix_free import RbfTiles
 from lp.operators.symmetric import Symmetric, can_wait_for
 
 from . import narrow
-from .base import Graph, with_fixed_last
+from .base import Band, Graph, with_fixed_last
 from .sparse import SparseGraph
 
 _LOW_DIMENSION = 8
@@ -22,6 +24,7 @@ _MOST_STORED = 1 << 29
 # A sparse graph is quicker from this many points on, if they keep at most this many edges each.
 _FEWEST_THINNED = 4000
 _MOST_EDGES = 800
+_FEWEST_IN_BAND = 256  # points
 _BYTES_PER_EDGE = 64  # while they are found
 
 
@@ -77,7 +80,7 @@ class RbfGraph(Graph):
         if self.share != (0, 1) or not can_wait_for(2 * self.size**2):
             return None
         points = point_blocks(self.X, self.X, self.gamma)
-        W = padded_weights(points, self.size, self.size, self.threads, upper=False)
+        W = padded_weights(points, self.size, self.size, self.threads)
         return Plain(W[: self.size, : self.size])
 
     def operator(self, *, complete: bool = False) -> Operator:
@@ -103,8 +106,21 @@ class RbfGraph(Graph):
         groups, count = with_fixed_last(self._groups, free)
         return groups, (self._rough or self._exact).sum_by_group(groups, count)
 
-    def rows(self, order: np.ndarray, count: int, width: int) -> np.ndarray:
-        X = self.X[order]
-        return padded_weights(
-            point_blocks(X, X, self.gamma), count, width, self.threads, upper=True
-        )
+    def band(self, points: np.ndarray, least: float) -> Band:
+        """Sorted along one feature: points that are far apart in it are no nearer in all."""
+        if len(points) < _FEWEST_IN_BAND:
+            return super().band(points, least)
+        sample = np.sort(self.X.take(spread_rows(self.size, 32), axis=0), axis=0)
+        feature = self.X[:, (sample[-4] - sample[3]).argmax()]
+        points = points[feature[points].argsort()]
+        places = feature[points]
+        last_of_tiles = places.take(np.arange(0, len(points), TILE) + (TILE - 1), mode="clip")
+        reach = math.sqrt(-math.log(least) / self.gamma)
+        ends = places.searchsorted(last_of_tiles + reach, side="right")
+        return Band(points, ends.repeat(TILE)[: len(points)])
+
+    def rows(self, band: Band, others: np.ndarray, width: int) -> np.ndarray:
+        X = self.X.take(np.concatenate([band.points, others]), axis=0)
+        points = point_blocks(X, X, self.gamma)
+        columns = max(width, len(X))
+        return padded_weights(points, len(band.points), columns, self.threads, band.ends)

@@ -57,7 +57,7 @@ def parallel_loops(X: np.ndarray, gamma: float, threads: int) -> np.ndarray:
 def blocked_gemm(X: np.ndarray, gamma: float, threads: int) -> np.ndarray:
     """Distances as |x|^2 - 2 x.y + |y|^2 on the micro-kernel, then a vectorized exp."""
     points = point_blocks(X, X, gamma, by_gemm=True)
-    return padded_weights(points, len(X), len(X), threads, upper=False)[: len(X), : len(X)]
+    return padded_weights(points, len(X), len(X), threads)[: len(X), : len(X)]
 
 
 RUNGS: dict[str, Callable[[np.ndarray, float, int], np.ndarray]] = {

@@ -57,8 +57,8 @@ def on_rows(formula: Callable[..., None]) -> Compiled:
     """
 
     @intrinsic
-    def operation(typing: Typing, operands: types.BaseTuple) -> Lowering | None:
-        if any(kind[0].layout != "C" for kind in operands if isinstance(kind, types.BaseTuple)):
+    def operation(typing: Typing, operands: types.Tuple) -> Lowering | None:
+        if any(kind[0].layout != "C" for kind in operands if isinstance(kind, types.Tuple)):
             return None
 
         def emit(
@@ -67,33 +67,37 @@ def on_rows(formula: Callable[..., None]) -> Compiled:
             v = Vectors(builder, ir.DoubleType(), 8)
             values = cgutils.unpack_tuple(builder, args[0])  # numbers, and where the rows start
             for place, kind in enumerate(operands):
-                if isinstance(kind, types.BaseTuple):
+                if isinstance(kind, types.Tuple):
                     matrix, row = cgutils.unpack_tuple(builder, values[place])
                     matrix = context.make_array(kind[0])(context, builder, matrix)
                     columns = builder.extract_value(matrix.shape, 1)
                     row = context.cast(builder, row, kind[1], types.int64)
                     values[place] = v.at(matrix.data, row, columns)
 
-            def load(value: ir.Value, first: ir.Value, lanes: int) -> ir.Value:
-                if value.type.is_pointer:
-                    return v.load_lanes(v.at(value, first), lanes)
-                return v.spread(value, lanes)
-
-            def apply(first: ir.Value, lanes: int) -> None:
-                parts = [Lanes(builder, load(value, first, lanes)) for value in values]
-                formula(*parts)
-                for value, part in zip(values, parts, strict=True):
-                    if part.changed:
-                        v.store_rounded(v.at(value, first), part.value)
-
             whole = builder.and_(columns, INDEX(-v.lanes))
             with cgutils.for_range_slice(builder, INDEX(0), whole, INDEX(v.lanes)) as (first, _):
-                apply(first, v.lanes)
+                _apply(formula, v, values, first, v.lanes)
             # What is left is covered by shorter vectors, one for each bit of its length.
             for lanes in (v.lanes >> shift for shift in range(1, v.lanes.bit_length())):
                 with builder.if_then(cgutils.is_true(builder, builder.and_(columns, INDEX(lanes)))):
-                    apply(builder.and_(columns, INDEX(-2 * lanes)), lanes)
+                    _apply(formula, v, values, builder.and_(columns, INDEX(-2 * lanes)), lanes)
 
         return types.void(operands), emit
 
     return operation
+
+
+def _apply(
+    formula: Callable[..., None], v: Vectors, operands: Values, first: ir.Value, lanes: int
+) -> None:
+    """The formula on `lanes` columns, from the `first`."""
+    parts = []
+    for operand in operands:
+        if operand.type.is_pointer:
+            parts.append(Lanes(v.builder, v.load_lanes(v.at(operand, first), lanes)))
+        else:
+            parts.append(Lanes(v.builder, v.spread(operand, lanes)))
+    formula(*parts)
+    for operand, part in zip(operands, parts, strict=True):
+        if part.changed:
+            v.store_rounded(v.at(operand, first), part.value)

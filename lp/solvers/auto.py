@@ -77,7 +77,7 @@ def _solve_symmetric(
         if solution.converged:
             return solution
     if plan and _is_quick(plan):
-        return plan.solve(run.progress)
+        return plan.solve(run.progress, every_weight=False)
     if plan and graph.has_room(plan.memory):  # after this many steps it would have been done
         most_steps = min(most_steps, int(plan.work / _step_work(plan)))
 

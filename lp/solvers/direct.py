@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 
 from lp.gemm.microkernel import round_up
-from lp.graphs.base import Graph
-from lp.graphs.dense import DenseGraph
+from lp.graphs.base import Band, Graph
 from lp.graphs.sparse import SparseGraph
 from lp.runtime.machine import require_memory
 from lp.runtime.progress import Progress
@@ -16,6 +15,10 @@ from . import multifrontal
 from .dissection import Dissection, dissect
 from .elimination import HEIGHT, eliminate, substitute
 from .problem import Problem, Solution
+
+_LEAST_WEIGHT = float(np.finfo(float).tiny)  # any less is zero already
+_SLIGHT_WEIGHT = 1e-22
+_ROUNDING = 1e-13
 
 
 @tiered(NUMPY_CELLS)
@@ -64,25 +67,31 @@ class Elimination:
             self.work = sides * size**3 / 6 + size**2 * classes
             self.memory = dense_memory(size, graph.size + classes) * (1 if graph.symmetric else 3)
 
-    def solve(self, progress: Progress) -> Solution:
+    def solve(self, progress: Progress, *, every_weight: bool = True) -> Solution:
+        """Without `every_weight`, the tiniest entries of F are right only to within rounding."""
         problem = self.problem
-        # For each point: its weight to the fixed points and the ground, then its right-hand sides.
-        terms = np.empty((self.graph.size, 1 + problem.values.shape[1]))
-        terms[:, 0] = problem.ground
-        terms[:, 1:] = problem.sources
-        if len(self.free) and isinstance(self.graph, SparseGraph):
-            F = _solve_sparse(problem, terms, self.tree, self.graph, progress)
-        else:
+        if not len(self.free):
             F = problem.values.copy()
-            if len(self.free):
-                job = partial(_solve_dense, problem, terms[self.free], self.work)
-                F[self.free] = self.graph.run(job, progress)
+        elif isinstance(self.graph, SparseGraph):
+            F = _solve_sparse(problem, self.tree, self.graph, progress)
+        else:
+            least = _SLIGHT_WEIGHT if problem.harmonic and not every_weight else _LEAST_WEIGHT
+            F = self.graph.run(partial(_solve_dense, problem, least), progress)
         return Solution(F, converged=True, steps=1, error=0.0)
 
 
+def _terms(problem: Problem) -> np.ndarray:
+    """For each point: its weight to the ground, then its right-hand sides."""
+    terms = np.empty((len(problem.values), 1 + problem.values.shape[1]))
+    terms[:, 0] = problem.ground
+    terms[:, 1:] = problem.sources
+    return terms
+
+
 def _solve_sparse(
-    problem: Problem, terms: np.ndarray, tree: Dissection, graph: SparseGraph, progress: Progress
+    problem: Problem, tree: Dissection, graph: SparseGraph, progress: Progress
 ) -> np.ndarray:
+    terms = _terms(problem)
     fixed = np.flatnonzero(problem.fixed)
     ties = graph.W[fixed].T if graph.symmetric else graph.W[:, fixed]
     tied = np.unique(ties.tocoo().row)
@@ -94,22 +103,47 @@ def _solve_sparse(
     return F
 
 
-def _solve_dense(
-    problem: Problem, terms: np.ndarray, work: float, graph: Graph, progress: Progress
+def _solve_dense(problem: Problem, least: float, graph: Graph, progress: Progress) -> np.ndarray:
+    """F, by a band that leaves out the weights below `least` if that is proven to be harmless.
+
+    With F between 0 and 1, they would add at most `size * least` to each equation. So F would
+    change by at most that times A^-1 1, which is solved for as one more column.
+    """
+    band = graph.band(np.flatnonzero(~problem.fixed), least)
+    terms = _terms(problem)
+    if band.is_full or least == _LEAST_WEIGHT:
+        return _solve_band(problem.fixed, problem.values, terms, band, graph, progress)
+    values = np.column_stack([problem.values, np.zeros(graph.size)])
+    terms = np.column_stack([terms, np.full(graph.size, graph.size * least)])
+    F = _solve_band(problem.fixed, values, terms, band, graph, progress)
+    is_cut_off = np.einsum("ij->i", F)[band.points].min() < 0.5  # and then A has no inverse
+    if F[:, -1].max() <= _ROUNDING and not is_cut_off:
+        return np.ascontiguousarray(F[:, :-1])
+    return _solve_dense(problem, _LEAST_WEIGHT, graph, progress)
+
+
+def _solve_band(
+    is_fixed: np.ndarray,
+    values: np.ndarray,
+    terms: np.ndarray,
+    band: Band,
+    graph: Graph,
+    progress: Progress,
 ) -> np.ndarray:
-    free = np.flatnonzero(~problem.fixed)
-    fixed = np.flatnonzero(problem.fixed)
-    size = len(terms)
+    fixed = np.flatnonzero(is_fixed)
+    size = len(band.points)
     columns = size + terms.shape[1]
-    rows = graph.rows(np.concatenate([free, fixed]), size, round_up(columns, HEIGHT))
-    _tie_to_fixed(rows, size, problem.values[fixed], terms.copy())
+    rows = graph.rows(band, fixed, round_up(columns, HEIGHT))
+    _tie_to_fixed(rows, size, values[fixed], terms.take(band.points, axis=0))
     fronts = rows[None]
-    if isinstance(graph, DenseGraph) and not graph.symmetric:
+    if not graph.symmetric:
         fronts = np.stack([rows, np.zeros_like(rows)])
         fronts[1, :, :size] = rows[:, :size].T
     pivots = np.empty(size)
-    values = np.empty((terms.shape[1] - 1, size))
-    progress.stage("eliminating", work)
-    eliminate(fronts, pivots, size, columns, graph.threads, progress)
-    substitute(fronts[0], pivots, size, values)
-    return values.T
+    progress.stage("eliminating", np.square(band.ends - np.arange(size)).sum() / 2)
+    eliminate(fronts, pivots, size, columns, graph.threads, progress, band.ends)
+    solved = np.empty((values.shape[1], size))
+    substitute(fronts[0], pivots, band.ends, solved)
+    F = values.copy()
+    F[band.points] = solved.T
+    return F

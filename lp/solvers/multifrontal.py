@@ -144,7 +144,8 @@ def _substitute(system: _System, first_node: int, last_node: int, F: np.ndarray)
         for j in range(len(border)):
             for c in range(F.shape[1]):
                 values[c, own + j] = F[tree.order[border[j]], c]
-        substitute(_pivot_rows(system, node), system.pivots[first:last], values.shape[1], values)
+        ends = np.full(own, values.shape[1])
+        substitute(_pivot_rows(system, node), system.pivots[first:last], ends, values)
         for k in range(own):
             for c in range(F.shape[1]):
                 F[tree.order[first + k], c] = values[c, k]

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from lp.neighbors import screening, search
 from lp.neighbors.block_tree import BlockTree
+from lp.neighbors.spatial import near_together
 from lp.runtime.progress import Progress
 
 CHANGES = {
@@ -58,3 +59,14 @@ def test_large_inputs_reach_those_searches(monkeypatch, features, dtype):
     X = np.random.default_rng(0).normal(size=(600, features)).astype(dtype)
     for Q in (X, X[:200] + 1):
         assert_exact(search.Neighbors(X).query(Q, 5, 2, Progress.silent()), Q, X)
+
+
+@pytest.mark.parametrize("change", ["none", "far from the origin", "a huge row", "tiny"])
+def test_wide_rows_are_ordered_along_their_main_directions(change):
+    generator = np.random.default_rng(0)
+    places = generator.random((4000, 2))
+    X = CHANGES[change](places @ generator.normal(size=(2, 50)))
+    order = near_together(X, 2)
+    assert sorted(order) == list(range(len(X)))
+    steps = np.linalg.norm(np.diff(places[order], axis=0), axis=1)
+    assert steps.mean() < 0.15  # 0.52 in a random order

@@ -1,7 +1,9 @@
 """Scoring predicted labels: a thin layer over scikit-learn."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from numbers import Real
 
 import numpy as np
@@ -42,17 +44,20 @@ def fbeta(
         raise ValueError(
             f"truth has {len(true_rows)} rows, and predicted has {len(predicted_rows)}"
         )
-    labels = list(dict.fromkeys(label for row in true_rows + predicted_rows for label in row))
+    labels = list(dict.fromkeys(chain.from_iterable(true_rows + predicted_rows)))
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError("the labels mix text and numbers, and 1 would never equal '1'")
 
     scored = [_positive(labels, positive)] if average == "binary" else labels
     columns = {label: column for column, label in enumerate(dict.fromkeys(labels + scored))}
+    # Equal pairs of rows are scored once, with a weight.
+    pairs = Counter(zip(true_rows, predicted_rows, strict=True))
     # scikit-learn takes a matrix of one column for single labels, so two empty ones are added.
     binarizer = MultiLabelBinarizer(classes=range(len(columns) + 2), sparse_output=True)
     score = fbeta_score(
-        binarizer.fit_transform([map(columns.get, row) for row in true_rows]),
-        binarizer.fit_transform([map(columns.get, row) for row in predicted_rows]),
+        binarizer.fit_transform([map(columns.get, row) for row, _ in pairs]),
+        binarizer.fit_transform([map(columns.get, row) for _, row in pairs]),
+        sample_weight=list(pairs.values()),
         beta=min(float(beta), 1e100),  # its square must stay finite
         labels=[columns[label] for label in scored] or [0],
         average="macro" if average == "macro" else "micro",
@@ -72,7 +77,7 @@ def _require_same_order(truth: Rows, predicted: Rows) -> None:
         )
 
 
-def _label_lists(name: str, rows: Rows) -> list[list[Hashable]]:
+def _label_lists(name: str, rows: Rows) -> list[tuple[Hashable, ...]]:
     if isinstance(rows, str) or getattr(rows, "ndim", 1) != 1:
         raise ValueError(f"{name} must hold a label, or a list of labels, for each row")
     if isinstance(rows, np.ndarray) and rows.dtype.kind == "U" and "nan" in rows:
@@ -81,11 +86,11 @@ def _label_lists(name: str, rows: Rows) -> list[list[Hashable]]:
             "rows, or pass a list if it is a class"
         )
     rows = list(rows)
-    lists = list(map(_as_list, rows))
-    for number, row in enumerate(lists):
-        if any(map(pd.isna, row)):
-            raise ValueError(f"{name} has a missing label in row {number}: [] means no label")
-    equally_long = len({len(row) for row in lists}) == 1
+    lists = list(map(_as_tuple, rows))
+    if any(map(pd.isna, set(chain.from_iterable(lists)))):
+        number = [any(map(pd.isna, row)) for row in lists].index(True)
+        raise ValueError(f"{name} has a missing label in row {number}: [] means no label")
+    equally_long = len(set(map(len, lists))) == 1
     zeros_and_ones = all(len(row) > 1 and set(row) <= {0, 1} for row in lists)
     if equally_long and zeros_and_ones and not isinstance(rows[0], set):
         raise ValueError(
@@ -94,10 +99,10 @@ def _label_lists(name: str, rows: Rows) -> list[list[Hashable]]:
     return lists
 
 
-def _as_list(row: object) -> list[Hashable]:
-    if isinstance(row, Iterable) and pd.api.types.is_list_like(row):
-        return list(row)
-    return [row]
+def _as_tuple(row: object) -> tuple[Hashable, ...]:
+    if pd.api.types.is_list_like(row) and isinstance(row, Iterable):
+        return tuple(row)
+    return (row,)
 
 
 def _positive(labels: list[Hashable], positive: Hashable) -> Hashable:

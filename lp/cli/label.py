@@ -1,7 +1,9 @@
 """`labelprop label`: fill in a table's blank labels."""
 
 import argparse
-from contextlib import ExitStack, suppress
+import gc
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -121,6 +123,17 @@ def _add_settings(group: options.Options) -> None:
     add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Each row is a list. Searching them all for cycles, again and again, would find none."""
+    with ExitStack() as restore:
+        if gc.isenabled():
+            restore.callback(gc.enable)
+        gc.disable()
+        yield
+
+
+@_without_collecting()
 def _label(args: argparse.Namespace) -> None:
     asking = next(iter(options.given(args, options.PURE_METHOD)), None)
     _check_network_options(args, asking)

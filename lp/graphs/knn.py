@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lp.neighbors.brute_force import Nearest
-from lp.runtime.threads import claim, run_tasks
+from lp.runtime.threads import claim, map_tasks, run_tasks
 from lp.runtime.tiers import LOOP_CELLS, stand_in, tiered
 
 PLAIN_NEIGHBORS = 10
@@ -117,32 +117,40 @@ class AutomaticRule:
     def exponents(self, nearest: Nearest, scales: np.ndarray) -> np.ndarray:
         """`scales` are those of the points whose neighbours these are."""
         exponents = nearest.distances**2
-        exponents /= self.scales[nearest.rows]
+        exponents /= self.scales.take(nearest.rows)
         exponents *= (self.sharpness / scales)[:, None]
         return exponents
 
     def weights(self, nearest: Nearest, threads: int, *, shared: bool = True) -> np.ndarray:
-        weights = self.exponents(nearest, self.scales)
-        strongest = np.quantile(weights[:: 1 + len(weights) // _SAMPLE], _STRONGEST_SHARE)
-        np.subtract(strongest, weights, out=weights)
-        np.clip(weights, -_EXPONENT_RANGE, 0, out=weights)
-        np.exp(weights, out=weights)
+        sample = slice(None, None, 1 + len(self.scales) // _SAMPLE)
+        exponents = self.exponents(nearest.part(sample), self.scales[sample])
+        strongest = np.quantile(exponents, _STRONGEST_SHARE)
+        blocks = range(0, len(self.scales), _ROWS_PER_TASK)
+        fraction = np.ones(nearest.rows.shape, np.float32)
         if shared:
-            fraction = np.empty(weights.shape, np.float32)
-            tasks = -(-len(weights) // _ROWS_PER_TASK)
             neighbors = np.ascontiguousarray(nearest.rows)
-            run_tasks(_shared_fraction, tasks, threads, neighbors, fraction)
-            weights *= fraction**2
-        self._cut_remote_edges(weights, nearest)
-        farther = weights[:, SCALE_NEIGHBOR:]
-        farther[farther < _NEGLIGIBLE * weights[:, :1]] = 0
+            run_tasks(_shared_fraction, len(blocks), threads, neighbors, fraction)
+        weights = np.empty(nearest.rows.shape)
+
+        def fill_block(first: int) -> None:
+            rows = slice(first, first + _ROWS_PER_TASK)
+            some = nearest.part(rows)
+            with np.errstate(all="ignore"):  # each thread has its own setting
+                below_cap = strongest - self.exponents(some, self.scales[rows])
+                block = np.exp(below_cap.clip(-_EXPONENT_RANGE, 0)) * fraction[rows] ** 2
+                self._cut_remote_edges(block, some, self.scales[rows])
+            farther = block[:, SCALE_NEIGHBOR:]
+            farther *= farther >= _NEGLIGIBLE * block[:, :1]
+            weights[rows] = block
+
+        map_tasks(fill_block, blocks, threads)
         return weights
 
-    def _cut_remote_edges(self, weights: np.ndarray, nearest: Nearest) -> None:
+    def _cut_remote_edges(self, weights: np.ndarray, nearest: Nearest, scales: np.ndarray) -> None:
         """A far row keeps only its nearest neighbour, or it would be a bridge between the rest."""
         limit = _REMOTE * self.usual_scale
         rows = np.flatnonzero(nearest.distances[:, -1] > limit)
-        some = Nearest(nearest.distances[rows], nearest.rows[rows])
-        remote = (some.distances > limit) & (self.exponents(some, self.scales[rows]) > _REMOTE)
+        some = nearest.part(rows)
+        remote = (some.distances > limit) & (self.exponents(some, scales[rows]) > _REMOTE)
         remote[:, 0] = np.isinf(some.distances[:, 0])
         weights[rows] *= ~remote

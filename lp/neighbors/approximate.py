@@ -14,7 +14,7 @@ from lp.runtime.blas_limits import blas_threads
 from lp.runtime.progress import Progress
 from lp.runtime.threads import map_tasks
 
-from . import brute_force
+from . import brute_force, screening
 from .brute_force import Nearest, Shortlists, rank, shortlist
 from .cells import refined
 from .centres import Points
@@ -25,6 +25,7 @@ _SAMPLE = 200
 _ROWS = 2048
 _PROJECTED_ROWS = 256  # whose centred copy stays in the cache
 _MOST_CANDIDATES = 20  # for each neighbour; with more, all pairs are as quick
+_MOST_WORK = 0.4  # of the products for all pairs; with more, those are as quick
 _FLOAT32_REACH = 30  # in spacings from the centre: how far float32 products can rank neighbours
 _SPACING_SAMPLE = 200
 _LEAST_CENTRAL = 0.1  # of the rows: setting fewer apart would hardly shrink the rest
@@ -131,7 +132,7 @@ def search(
             unsure[rows] = within.distances[:, -1] > gaps
     if unsure.any():
         queries = X if unsure.all() else X[unsure]
-        nearest.fill(unsure, brute_force.search(queries, X, count, threads, progress))
+        nearest.fill(unsure, screening.search(queries, X, count, threads, progress))
     return nearest
 
 
@@ -146,7 +147,7 @@ def _spacing(X: np.ndarray) -> float:
 def _search_by_cells(
     X: np.ndarray, count: int, threads: int, generator: np.random.Generator, progress: Progress
 ) -> Nearest | None:
-    """None where that would not keep the recall."""
+    """None where that would not keep the recall, or would save no time."""
     with blas_threads(1):
         sample = generator.choice(len(X), min(len(X), _SAMPLE), replace=False)
         Z = _project(X, threads, generator)
@@ -158,6 +159,8 @@ def _search_by_cells(
         homes = Points(Z[true.ravel()], 1).nearest(centres)[0].reshape(true.shape)
         centres = centres.astype(np.float32)
         visits = _depth_needed(Z[sample], centres, homes, 1)
+        if visits * Z.shape[1] > _MOST_WORK * len(centres) * X.shape[1]:
+            return None
         probes = shortlist(Z, centres, visits, threads).points
         order = np.argsort(probes[:, 0], kind="stable")
         found = _search_cells(Z, probes, order, candidates, threads, progress)

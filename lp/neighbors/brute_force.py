@@ -37,6 +37,9 @@ class Nearest(NamedTuple):
     def empty(cls, queries: int, count: int) -> Nearest:
         return cls(np.empty((queries, count)), np.empty((queries, count), np.int32))
 
+    def part(self, queries: np.ndarray | slice) -> Nearest:
+        return Nearest(self.distances[queries], self.rows[queries])
+
     def fill(self, queries: np.ndarray | slice, found: Nearest) -> None:
         self.distances[queries] = found.distances
         self.rows[queries] = found.rows

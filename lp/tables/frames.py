@@ -76,7 +76,8 @@ def frame(
         dtype = "str" if is_text(table, column) else "category"
         values[column] = pd.Series(_in_one_spelling(table.column(column)), dtype=dtype)
     found = pd.DataFrame({name: values[column] for name, column in columns.items()})
-    return found.set_axis(table.lines)  # so that an error about a cell names the file's row
+    lines = np.array(table.lines, int)  # so that an error about a cell names the file's row
+    return found.set_axis(lines)
 
 
 def _in_one_spelling(cells: list[str]) -> list[str | None]:

@@ -78,7 +78,8 @@ def confidence_cells(
     for row, mark in marks.items():
         checks[row] = checksum(names[codes[row]], mark, exact=names[codes[row]] in codes_alike)
     decimals = np.minimum((confidence * 10_000).astype(int), 9999) * 10_000 + checks
-    cells = list(map("0.{:08}".format, decimals.tolist()))
+    distinct, places = np.unique(decimals, return_inverse=True)
+    cells = np.array(list(map("0.{:08}".format, distinct.tolist())), object)[places].tolist()
     for row in np.flatnonzero(~with_checksum).tolist():
         if row not in marks:
             cells[row] = f"{confidence[row]:.4f}"

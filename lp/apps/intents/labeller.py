@@ -106,7 +106,15 @@ class Labeller(Reviewing, ClassifierMixin, BaseEstimator):
         self._owners = topics.owners(pool)
         chosen = self._chosen_rows(texts, suggested)
         self._lesson = Lesson(
-            pool.X, codes[used], names, classifier, used, chosen, threads, self.random_state
+            pool.X,
+            pool.outline,
+            codes[used],
+            names,
+            classifier,
+            used,
+            chosen,
+            threads,
+            self.random_state,
         )
         self.classes_ = classes
         self.transduction_ = self._labels(np.where(places >= 0, found[places], codes))

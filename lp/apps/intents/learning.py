@@ -57,10 +57,12 @@ class Classifier:
 
     def __call__(self, X: np.ndarray) -> Scores:
         cosines = X @ self.representatives.T
-        nearness = np.exp(self.sharpness * (cosines - 1))
-        odds = nearness @ self.votes + X @ self.slopes + self.intercepts
-        probabilities = softmax(odds.astype(float), axis=1)
-        return Scores(probabilities, cosines.argmax(axis=1), cosines.max(axis=1))
+        nearest = cosines.argmax(axis=1)
+        to_nearest = cosines[np.arange(len(X)), nearest]
+        cosines -= 1  # in place, because it is large
+        cosines *= self.sharpness
+        odds = np.exp(cosines, out=cosines) @ self.votes + X @ self.slopes + self.intercepts
+        return Scores(softmax(odds.astype(float), axis=1), nearest, to_nearest)
 
 
 class Learnt(NamedTuple):

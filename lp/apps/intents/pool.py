@@ -1,5 +1,7 @@
 """The pool, which is all the training points, and what can be prepared without their labels."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.linalg as la
 import scipy.sparse as sp
@@ -8,6 +10,7 @@ from sklearn.preprocessing import normalize
 from lp.neighbors.cells import quantize
 from lp.neighbors.centres import Points
 from lp.neighbors.search import Neighbors
+from lp.operators.sparse import Sparse
 from lp.runtime.blas_limits import blas_threads
 from lp.runtime.machine import require_memory
 from lp.runtime.progress import Progress
@@ -25,15 +28,26 @@ SHARPNESS = 0.7  # how quickly a vote fades as the cosine falls
 _RIDGE = 0.1
 
 
+class Outline(NamedTuple):
+    """The parts of a pool that are slow to find and small to keep."""
+
+    W: sp.csr_array
+    representatives: np.ndarray
+
+
 class Pool:
-    def __init__(self, X: np.ndarray, threads: int, seed: int) -> None:
-        """X is (n, features), with unit rows."""
+    def __init__(
+        self, X: np.ndarray, threads: int, seed: int, outline: Outline | None = None
+    ) -> None:
+        """X is (n, features), with unit rows. `outline` is that of an earlier pool of X."""
         require_room(len(X))
         self.X = X
         self.threads = threads
-        self.W = _graph(X, threads, seed)
-        self.smoothed = _smoothed(X, self.W)
-        self.representatives = _representatives(X, threads, seed)
+        self.outline = outline or Outline(
+            _graph(X, threads, seed), _representatives(X, threads, seed)
+        )
+        self.W, self.representatives = self.outline
+        self.smoothed = _smoothed(X, self.W, threads)
         with blas_threads(threads):
             cosines = X @ self.representatives.T
             self.cells = cosines.argmax(axis=1)  # each point's nearest representative
@@ -75,9 +89,10 @@ def _graph(X: np.ndarray, threads: int, seed: int) -> sp.csr_array:
     return W + W.T
 
 
-def _smoothed(X: np.ndarray, W: sp.csr_array) -> np.ndarray:
+def _smoothed(X: np.ndarray, W: sp.csr_array, threads: int) -> np.ndarray:
     """Propagate the vectors themselves. That averages away what is peculiar to one wording."""
-    steps = normalize(W, "l1").astype(np.float32) * np.float32(_SMOOTHING)
+    weights = normalize(W, "l1").astype(np.float32) * np.float32(_SMOOTHING)
+    steps = Sparse(weights, np.float32, threads)
     own = X * np.float32(1 - _SMOOTHING)
     smoothed = X
     for _ in range(_STEPS):
@@ -121,6 +136,8 @@ def _whitened(cosines: np.ndarray, representatives: np.ndarray) -> tuple[np.ndar
     among = representatives.astype(float) @ representatives.T.astype(float)
     kernel = np.exp(SHARPNESS * (among - 1)) + 1e-5 * np.eye(len(among))
     root = la.cholesky(kernel, lower=True).astype(np.float32)
-    K = np.exp(SHARPNESS * (cosines - 1), out=cosines)
+    cosines -= 1
+    cosines *= SHARPNESS
+    K = np.exp(cosines, out=cosines)
     Z = la.solve_triangular(root, K.T, lower=True, overwrite_b=True, check_finite=False).T
     return Z, root

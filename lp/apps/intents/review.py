@@ -12,7 +12,7 @@ from lp.trust.evidence import FOLDS, Evidence, rows_to_hold_out
 from lp.trust.next_rows import next_rows
 
 from .learning import Classifier, learn
-from .pool import Pool
+from .pool import Outline, Pool
 
 
 @dataclass
@@ -20,6 +20,7 @@ class Lesson:
     """What a classifier was learnt from. Rows that are blank or repeated may have been left out."""
 
     X: np.ndarray
+    outline: Outline
     codes: np.ndarray
     names: np.ndarray | None
     classifier: Classifier
@@ -30,7 +31,8 @@ class Lesson:
 
     @cached_property
     def evidence(self) -> Evidence:
-        pool = Pool(self.X, self.threads, self.seed)  # it is too large to keep from the first fit
+        # The first fit's pool is too large to keep whole.
+        pool = Pool(self.X, self.threads, self.seed, self.outline)
         held_out = rows_to_hold_out(self.codes, self.seed)
         scores = np.empty((len(held_out), self.codes.max() + 1))
         for fold in range(min(FOLDS, len(held_out))):

@@ -45,9 +45,11 @@ class TextLabeller(Reviewing):
         codes = np.where(given, self.classes_.searchsorted(y), -1)
         rows = np.arange(len(X))
         threads = threads_for(self.n_jobs)
-        classifier, found = learn(Pool(X, threads, self.random_state), codes)
+        pool = Pool(X, threads, self.random_state)
+        classifier, found = learn(pool, codes)
+        chosen = np.isin(rows, suggested)
         self._lesson = Lesson(
-            X, codes, None, classifier, rows, np.isin(rows, suggested), threads, self.random_state
+            X, pool.outline, codes, None, classifier, rows, chosen, threads, self.random_state
         )
         self.transduction_ = self.classes_[found]
         self.confidence_ = np.where(given, 1, self.predict_proba(X)[rows, found])

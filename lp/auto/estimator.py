@@ -355,7 +355,4 @@ def _whole_seed(random_state: Seed) -> int:
 def _encode(given: labels.Labels, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and each row's place among them, or -1."""
     labels.check_length(rows, given)
-    classes, Y = labels.encode(given)
-    codes = np.full(rows, -1)
-    codes[given.known] = Y[given.known].argmax(axis=1)
-    return classes, codes
+    return labels.encode(given)

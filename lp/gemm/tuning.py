@@ -10,6 +10,7 @@ from lp.runtime.threads import run_tasks
 from .microkernel import PANEL_BYTES, TILE_WIDTH, panel_height
 
 TASKS_PER_THREAD = 8
+_LEAST_TASK = 20_000  # elements of a square M; a shorter task does not repay claiming it
 # Waking a thread takes tens of microseconds: about this many multiply-adds on the top rung.
 WORK_PER_THREAD = 1_000_000
 # Fetching an element of M from beyond L2 takes as long as this many multiply-adds.
@@ -49,7 +50,8 @@ def rows_per_task(rows: int, threads: int, dtype: DTypeLike) -> int:
     """
     height = panel_height(dtype)
     in_l2 = caches().l2 // 2 // (block_size(dtype) * np.dtype(dtype).itemsize)
-    return max(height, min(rows // (TASKS_PER_THREAD * threads), in_l2) // height * height)
+    share = max(rows // (TASKS_PER_THREAD * threads), _LEAST_TASK // max(rows, 1))
+    return max(height, min(share, in_l2) // height * height)
 
 
 def run_work(kernel: Compiled, tasks: int, work: float, threads: int, *args: object) -> None:

@@ -37,6 +37,7 @@ class GraphKind(ABC):
     bandwidth: float | None = None  # as given or chosen, where the weights have one
     dimension: float | None = None  # the data's, where the graph is automatic
     textbook = False  # whether the solution must stay the plain one, even if it has collapsed
+    may_reorder = True  # whether nodes may be renumbered for speed
     to_strengthen_ties = ""  # advice for when points are tied too weakly
 
     @abstractmethod
@@ -227,7 +228,7 @@ class NeighbourWeights(DistanceWeights):
         return super().check(X)
 
     def build(self, X: Matrix, run: Run) -> Graph:
-        self._fit_geometry(X, run, merge_equal=self.merge_equal, reorder=True)
+        self._fit_geometry(X, run, merge_equal=self.merge_equal, reorder=self.may_reorder)
         nearest = self._neighbours(self.count, run)
         if self.count >= knn.PLAIN_NEIGHBORS:
             self._linked = _first_few(nearest)  # so that suggesting needs no second search

@@ -36,6 +36,8 @@ from .networks import is_networkx
 if TYPE_CHECKING:
     import pandas as pd
 
+_MOST_CLASSES_REORDERED = 30  # with more, a second copy of F would take most of the memory
+
 
 class LabelPropagation(ClassifierMixin, BaseEstimator):
     """Label every point from a few labelled ones (Zhu and Ghahramani 2002).
@@ -240,19 +242,20 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):
             self.kernel, self.metric, bandwidth, self.n_neighbors, self.neighbor_search
         )
         demands = kind.check(matrix)
-        classes, Y = labels.encode(given)
+        classes, codes = labels.encode(given)
+        kind.may_reorder = len(classes) <= _MOST_CLASSES_REORDERED
         run.backend.check(demands, self.solver)
         auto.check(demands, self.solver, given.known)
-        return Task(kind, run.backend.adopt(kind.build(matrix, run)), given, classes, Y)
+        return Task(kind, run.backend.adopt(kind.build(matrix, run)), given, classes, codes)
 
     def _problem(self, task: Task) -> Problem:
-        return harmonic(task.node_labels())
+        return harmonic(*task.node_labels())
 
     def _store(self, task: Task, problem: Problem, fit: Fit) -> None:
         F = task.kind.by_row(fit.F)
         # Equal rows share a node, but may have been given different labels.
         if problem.harmonic and len(F) > len(fit.F):
-            F[task.labels.known] = task.Y[task.labels.known]
+            F[task.labels.known] = task.one_hot()
         self.label_distributions_, self.transduction_ = fit.decide(F)
         self.classes_ = fit.classes
         self.reached_ = task.kind.by_row(fit.reached)
@@ -335,4 +338,4 @@ class LabelSpreading(LabelPropagation):
             raise ValueError(f"alpha must lie strictly between 0 and 1, not {self.alpha!r}")
 
     def _problem(self, task: Task) -> Problem:
-        return spreading(task.graph, task.node_labels(), float(self.alpha))
+        return spreading(task.graph, *task.node_labels(), float(self.alpha))

@@ -29,20 +29,26 @@ class Task:
     graph: Graph
     labels: Labels
     classes: np.ndarray
-    Y: np.ndarray  # (rows, classes): one-hot where there is a label, and zero elsewhere
+    codes: np.ndarray  # (rows,): each one's place among the classes, or -1
 
-    def node_labels(self) -> np.ndarray:
-        """Y for the nodes. A node that stands for several labelled rows takes their mean."""
+    def one_hot(self) -> np.ndarray:
+        """Y (labelled rows, classes)."""
+        return 1.0 * (self.codes[self.labels.known, None] == np.arange(len(self.classes)))
+
+    def node_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which nodes are labelled, and their Y. Several labelled rows give their mean."""
         if self.kind.nodes is None:
-            return self.Y
+            return self.labels.known, self.one_hot()
         nodes = self.kind.nodes[self.labels.known]
-        Y = np.zeros((self.graph.size, len(self.classes)))
-        np.add.at(Y, nodes, self.Y[self.labels.known] / np.bincount(nodes)[nodes, None])
-        return Y
+        labelled = np.bincount(nodes, minlength=self.graph.size) > 0
+        _, places, counts = np.unique(nodes, return_inverse=True, return_counts=True)
+        Y = np.zeros((len(counts), len(self.classes)))
+        np.add.at(Y, (places, self.codes[self.labels.known]), 1 / counts[places])
+        return labelled, Y
 
     def node_sizes(self) -> np.ndarray | float:
         """How many rows each node stands for."""
-        if self.kind.nodes is None or len(self.Y) == self.graph.size:
+        if self.kind.nodes is None or len(self.codes) == self.graph.size:
             return 1.0
         return np.bincount(self.kind.nodes).astype(float)
 
@@ -99,7 +105,7 @@ def fit(
 ) -> Fit:
     """Solve `problem`, correct the classes' masses, and give unreached nodes a guess."""
     kind = task.kind
-    counts = np.einsum("ij->j", task.Y)
+    counts = np.bincount(task.codes[task.labels.known], minlength=len(task.classes)).astype(float)
     labelled = problem.labelled
     prior = correction.choose(class_prior, counts, kind.dimension)
     solution = solve(problem, partial(correction.allowed_error, correction=prior, tol=tol))

@@ -207,7 +207,7 @@ def _with_one_spelling(texts: np.ndarray) -> np.ndarray:
 
 
 def encode(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and Y: one-hot rows for labelled points and zero rows for the rest."""
+    """The sorted classes, and each row's place among them, or -1 if it has no label."""
     given = known_labels(labels)
     classes = np.unique(given)
     if len(classes) == 1:
@@ -218,9 +218,9 @@ def encode(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(problem)
     size = _COPIES_OF_F * 8.0 * len(labels.values) * len(classes)
     require_memory(size, f"A fit with {len(classes):,} classes", "Use fewer classes or points.")
-    Y = np.zeros((len(labels.values), len(classes)))
-    Y[labels.known, classes.searchsorted(given)] = 1
-    return classes, Y
+    codes = np.full(len(labels.values), -1)
+    codes[labels.known] = classes.searchsorted(given)
+    return classes, codes
 
 
 def accuracy(predicted: np.ndarray, truth: Labels, sample_weight: ArrayLike | None) -> float:

@@ -108,7 +108,7 @@ def _finish_spreading(
 
 
 def _step_work(plan: Elimination) -> float:
-    return plan.graph.product_work(plan.problem.values.shape[1] + 1)
+    return plan.graph.product_work(plan.problem.classes + 1)
 
 
 def _is_quick(plan: Elimination) -> bool:
@@ -132,8 +132,8 @@ def _by_cg(
 ) -> Solution:
     """Conjugate gradients, then elimination on the few points that are too weakly tied for it."""
     if isinstance(graph, SparseGraph):
-        problem = replace(problem, fixed=problem.fixed | ~graph.reaches(problem.labelled))
-    classes = problem.values.shape[1]
+        problem = problem.also_fixing(~graph.reaches(problem.labelled))
+    classes = problem.classes
     longest_walk = 0.2 * problem.usual(allowed) / graph.noise
     cg = (
         class_blocks.ClassBlocks(cast(SparseGraph, graph), problem, longest_walk)
@@ -155,7 +155,7 @@ def _by_cg(
     # bounds what they can still add, and rows that lack too much are solved again with them.
     lacking = 1 - cg.F.sum(axis=1) > 2 * classes * strictly_allowed(cg.F)
     settled = problem.fixed | ~(cg.left_out | lacking)
-    plan = Elimination(graph, Problem(settled, cg.F * settled[:, None]))
+    plan = Elimination(graph, Problem(settled, cg.F[settled]))
     if not converged or not graph.has_room(plan.memory):
         return Solution(cg.F, converged=False, steps=cg.steps)
     return Solution(plan.solve(progress).F, converged=True, steps=cg.steps)

@@ -85,7 +85,7 @@ class ConjugateGradients:
         self.W = graph.rough_operator() or self.exact
         self.steps = 0
         self.error = np.inf  # as proven for F
-        self.F = problem.values.copy()
+        self.F = problem.start()
         self._measure(self.W, walks=np.zeros(graph.size))
         self._leave_out_weak_points(longest_walk)
         if problem.guess is not None:
@@ -96,7 +96,7 @@ class ConjugateGradients:
         self.problem = problem
         self.steps = 0
         self.error = np.inf
-        self.F = problem.values.copy()
+        self.F = problem.start()
         if problem.guess is not None:
             self.F[self.free] = problem.guess[self.free]
         self._measure(self.W, walks=self.X[:, -1])

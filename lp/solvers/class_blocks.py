@@ -23,7 +23,7 @@ _MOST_ROUNDS = 4
 
 
 def suits(graph: Graph, problem: Problem) -> bool:
-    is_large = problem.values.shape[1] > 2 * _WIDTH and problem.values.size > _FEWEST_CELLS
+    is_large = problem.classes > 2 * _WIDTH and graph.size * problem.classes > _FEWEST_CELLS
     return is_large and graph.local and isinstance(graph, SparseGraph) and not problem.fixed.all()
 
 
@@ -32,7 +32,7 @@ class ClassBlocks:
 
     def __init__(self, graph: SparseGraph, problem: Problem, longest_walk: float) -> None:
         self.problem = problem
-        self.F = problem.values.copy()
+        self.F = problem.start()
         self.steps = 0
         self.blocks = [slice(first, first + _WIDTH) for first in range(0, self.F.shape[1], _WIDTH)]
         self.threads = graph.threads
@@ -53,13 +53,13 @@ class ClassBlocks:
         """With many classes many nodes are labelled, so their edges become ground and sources."""
         whole = self.problem
         ground = self.ties.sum(axis=1)
-        sources = self.ties @ whole.values[whole.fixed, classes]
+        sources = self.ties @ whole.values[:, classes]
         if not whole.harmonic:
             ground += np.asarray(whole.ground)[self.order]
             sources += np.asarray(whole.sources)[self.order, classes]
         fixed = np.zeros(len(ground), bool)
         start = None if guess is None else guess[self.order, classes]
-        return Problem(fixed, np.zeros(sources.shape), ground, sources, whole.ceiling, start)
+        return Problem(fixed, sources[:0], ground, sources, whole.ceiling, start)
 
     def run(self, allowed: Allowance, max_iter: int, progress: Progress) -> bool:
         """The allowance depends on all of F, so it is guessed, and checked after each round."""

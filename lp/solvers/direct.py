@@ -14,7 +14,7 @@ from lp.runtime.tiers import NUMPY_CELLS, stand_in, tiered
 from . import multifrontal
 from .dissection import Dissection, dissect
 from .elimination import HEIGHT, eliminate, substitute
-from .problem import Problem, Solution
+from .problem import Problem, Solution, among_zeros
 
 _LEAST_WEIGHT = float(np.finfo(float).tiny)  # any less is zero already
 _SLIGHT_WEIGHT = 1e-22
@@ -57,7 +57,7 @@ class Elimination:
         self.problem = problem
         self.free = np.flatnonzero(~problem.fixed)
         size = len(self.free)
-        classes = problem.values.shape[1]
+        classes = problem.classes
         sides = 1 if graph.symmetric else 2
         if size and isinstance(graph, SparseGraph):
             self.tree = dissect(graph.pattern, graph.positions(), self.free)
@@ -71,7 +71,7 @@ class Elimination:
         """Without `every_weight`, the tiniest entries of F are right only to within rounding."""
         problem = self.problem
         if not len(self.free):
-            F = problem.values.copy()
+            F = problem.start()
         elif isinstance(self.graph, SparseGraph):
             F = _solve_sparse(problem, self.tree, self.graph, progress)
         else:
@@ -82,7 +82,7 @@ class Elimination:
 
 def _terms(problem: Problem) -> np.ndarray:
     """For each point: its weight to the ground, then its right-hand sides."""
-    terms = np.empty((len(problem.values), 1 + problem.values.shape[1]))
+    terms = np.empty((len(problem.fixed), 1 + problem.classes))
     terms[:, 0] = problem.ground
     terms[:, 1:] = problem.sources
     return terms
@@ -95,11 +95,9 @@ def _solve_sparse(
     fixed = np.flatnonzero(problem.fixed)
     ties = graph.W[fixed].T if graph.symmetric else graph.W[:, fixed]
     tied = np.unique(ties.tocoo().row)
-    terms[tied] += ties.tocsr()[tied] @ np.column_stack(
-        [np.ones(len(fixed)), problem.values[fixed]]
-    )
+    terms[tied] += ties.tocsr()[tied] @ np.column_stack([np.ones(len(fixed)), problem.values])
     F = multifrontal.solve(graph, tree, terms, progress)
-    F[fixed] = problem.values[fixed]
+    F[fixed] = problem.values
     return F
 
 
@@ -113,7 +111,7 @@ def _solve_dense(problem: Problem, least: float, graph: Graph, progress: Progres
     terms = _terms(problem)
     if band.is_full or least == _LEAST_WEIGHT:
         return _solve_band(problem.fixed, problem.values, terms, band, graph, progress)
-    values = np.column_stack([problem.values, np.zeros(graph.size)])
+    values = np.column_stack([problem.values, np.zeros(len(problem.values))])
     terms = np.column_stack([terms, np.full(graph.size, graph.size * least)])
     F = _solve_band(problem.fixed, values, terms, band, graph, progress)
     is_cut_off = np.einsum("ij->i", F)[band.points].min() < 0.5  # and then A has no inverse
@@ -134,7 +132,7 @@ def _solve_band(
     size = len(band.points)
     columns = size + terms.shape[1]
     rows = graph.rows(band, fixed, round_up(columns, HEIGHT))
-    _tie_to_fixed(rows, size, values[fixed], terms.take(band.points, axis=0))
+    _tie_to_fixed(rows, size, values, terms.take(band.points, axis=0))
     fronts = rows[None]
     if not graph.symmetric:
         fronts = np.stack([rows, np.zeros_like(rows)])
@@ -144,6 +142,6 @@ def _solve_band(
     eliminate(fronts, pivots, size, columns, graph.threads, progress, band.ends)
     solved = np.empty((values.shape[1], size))
     substitute(fronts[0], pivots, band.ends, solved)
-    F = values.copy()
+    F = among_zeros(values, is_fixed)
     F[band.points] = solved.T
     return F

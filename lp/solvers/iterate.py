@@ -26,10 +26,10 @@ def steps(
     W = graph.operator(complete=True)
     put = graph.passes.put
     held = problem.fixed | ~reachable
-    held_rows = np.column_stack([problem.values[held], np.zeros(held.sum())])
+    start = problem.start()
+    held_rows = np.column_stack([start[held], np.zeros(held.sum())])
     diagonal = np.where(held, 1.0, W @ np.ones(graph.size) + problem.ground)[:, None]
     sources = None if problem.harmonic else put(np.asarray(problem.sources))
-    start = problem.values
     if problem.harmonic:
         start = np.random.default_rng(seed).random(start.shape)
     state = np.column_stack([start, np.ones(graph.size)])

@@ -55,8 +55,8 @@ def _plain_rounds(graph: SparseGraph, problem: Problem, sweeper: _Sweeper) -> It
     """Every walk ends at a label, so the last class is what the others leave of 1."""
     reached = graph.reaches(problem.fixed)
     method = Bicgstab(_rows(graph.W, _factors(graph, problem, reached)))
-    B = problem.values[:, :-1]
-    F = problem.values.copy()
+    F = problem.start()
+    B = F[:, :-1].copy()
     if problem.guess is None:  # far from the labels, each counts about as much as it has edges
         pulls = graph.W[np.flatnonzero(problem.fixed)].sum(axis=1) @ F[problem.fixed]
         F += method.free[:, None] * (pulls / max(pulls.sum(), UNDERFLOW))
@@ -78,7 +78,7 @@ def _scaled_rounds(graph: SparseGraph, problem: Problem, sweeper: _Sweeper) -> I
     order = np.lexsort((hops, csgraph.connected_components(graph.W, connection="strong")[1]))
     place = np.argsort(order)
     factors = _factors(graph, problem, hops >= 0)
-    B = (problem.values + factors[:, None] * problem.sources)[order]
+    B = (problem.start() + factors[:, None] * problem.sources)[order]
     rows = _rows(graph.W[order][:, order], factors[order])
     least = _swept_once(rows, B)  # no entry of the solution is smaller
     F = least

@@ -9,7 +9,7 @@ nothing, and ties each point to the ground instead.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ UNDERFLOW = 1e-280  # a row that sums to less has no label within float64's reac
 @dataclass(frozen=True)
 class Problem:
     fixed: np.ndarray  # (n,) bool
-    values: np.ndarray  # (n, classes): F in the fixed rows, and zero in the others
+    values: np.ndarray  # (fixed rows, classes): F in those
     ground: np.ndarray | float = 0.0  # (n,)
     sources: np.ndarray | float = 0.0  # (n, classes)
     ceiling: float = 1.0  # no entry of F is larger
@@ -35,13 +35,28 @@ class Problem:
 
     @property
     def labelled(self) -> np.ndarray:
-        sources = 0.0 if self.harmonic else np.einsum("ij->i", self.sources)
-        return np.einsum("ij->i", self.values) + sources > 0
+        sums = np.zeros(len(self.fixed)) if self.harmonic else np.einsum("ij->i", self.sources)
+        sums[self.fixed] += np.einsum("ij->i", self.values)
+        return sums > 0
+
+    @property
+    def classes(self) -> int:
+        return self.values.shape[1]
+
+    def also_fixing(self, rows: np.ndarray) -> Problem:
+        """With the rows in this mask held at zero, unless they are fixed already."""
+        fixed = self.fixed | rows
+        if np.array_equal(fixed, self.fixed):
+            return self
+        return replace(self, fixed=fixed, values=among_zeros(self.values, self.fixed[fixed]))
+
+    def start(self) -> np.ndarray:
+        """A new F, which is zero but for the fixed rows."""
+        return among_zeros(self.values, self.fixed)
 
     def usual(self, allowed: Allowance) -> float:
         """The error that is allowed where all classes are alike: a guess, before F is known."""
-        classes = self.values.shape[1]
-        return allowed(np.full((classes, classes), 1 / classes))
+        return allowed(np.full((self.classes, self.classes), 1 / self.classes))
 
 
 class Solution(NamedTuple):
@@ -60,12 +75,19 @@ def rows_of(F: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return F if chosen.all() else F.compress(chosen, axis=0)
 
 
-def harmonic(Y: np.ndarray) -> Problem:
-    """Zhu and Ghahramani 2002: the rows that have a label in Y are fixed."""
-    return Problem(np.einsum("ij->i", Y) > 0, Y)
+def among_zeros(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The reverse of `rows_of`."""
+    F = np.zeros((len(chosen), rows.shape[1]))
+    F[chosen] = rows
+    return F
 
 
-def spreading(graph: Graph, Y: np.ndarray, alpha: float) -> Problem:
+def harmonic(labelled: np.ndarray, Y: np.ndarray) -> Problem:
+    """Zhu and Ghahramani 2002: the `labelled` rows are fixed to those of Y."""
+    return Problem(labelled, Y)
+
+
+def spreading(graph: Graph, labelled: np.ndarray, Y: np.ndarray, alpha: float) -> Problem:
     """Zhou et al. 2004: (I - alpha D^-1/2 W D^-1/2)^-1 Y, up to a factor in each row.
 
     Dividing row i by sqrt(d_i) turns that system into (D / alpha - W) F = D^1/2 Y.
@@ -74,6 +96,7 @@ def spreading(graph: Graph, Y: np.ndarray, alpha: float) -> Problem:
     alone = degree == 0
     ratio = (1 - alpha) / alpha
     root = np.sqrt(degree)
-    ceiling = 1 / root[Y.any(axis=1) & ~alone].min(initial=1.0)
-    sources = ratio * root[:, None] * Y
-    return Problem(alone, Y * alone[:, None], ratio * degree, sources, ceiling, leak=1 - alpha)
+    ceiling = 1 / root[labelled & ~alone].min(initial=1.0)
+    sources = among_zeros(ratio * root[labelled, None] * Y, labelled)
+    values = among_zeros(Y[alone[labelled]], labelled[alone])
+    return Problem(alone, values, ratio * degree, sources, ceiling, leak=1 - alpha)

@@ -51,8 +51,9 @@ def random_edges(size, edges, seed, shape="any"):
 
 def solved(W, partial, alpha=None):
     graph = given_graph(W.copy(), 2)
-    Y = (partial[:, None] == np.arange(partial.max() + 1)) * 1.0
-    problem = harmonic(Y) if alpha is None else spreading(graph, Y, alpha)
+    known = partial >= 0
+    Y = np.eye(partial.max() + 1)[partial[known]]
+    problem = harmonic(known, Y) if alpha is None else spreading(graph, known, Y, alpha)
     return network.solve(graph, problem, lambda F: 1e-8, 2000, Progress.silent())
 
 

@@ -80,8 +80,7 @@ class Labeller(Reviewing, ClassifierMixin, BaseEstimator):
         checked_rate(self.refusal_rate)
         texts, given = self._paired(texts, labels)
         threads = threads_for(self.n_jobs)
-        classes, Y = encode(given)
-        codes = np.where(given.known, Y.argmax(axis=1), -1)
+        classes, codes = encode(given)
         require_room(len(texts))
         with announce_compiling():
             encoder = Encoder.new(self.encoder)

@@ -69,12 +69,11 @@ class NeighbourGraph:
         """`codes` has each row's class, or -1. Also returns a `start` for similar labels."""
         classes = np.arange(codes.max() + 1)
         labels = Labels(codes, codes >= 0, marker=np.array([-1]))
-        Y = (codes[:, None] == classes).astype(float)
-        task = fitting.Task(self.kind, self.graph, labels, classes, Y)
+        task = fitting.Task(self.kind, self.graph, labels, classes, codes)
         # In many dimensions an elimination fills in, and a rough answer is much quicker.
         method = "cg" if self.graph.dimension > 6 else "auto"
         steps = _STEPS_FROM_A_START if start is not None and method == "cg" else None
-        problem = replace(harmonic(task.node_labels()), guess=start)
+        problem = replace(harmonic(*task.node_labels()), guess=start)
         solution = None
 
         def solve(problem: Problem, allowed: Allowance) -> Solution:
@@ -82,7 +81,8 @@ class NeighbourGraph:
             solution = auto.solve(self.graph, problem, allowed, method, steps, run)
             return solution._replace(F=solution.F.copy())  # the fit normalizes it in place
 
-        applied = cast(Correction, choose("auto", Y.sum(axis=0), self.graph.dimension))
+        counts = np.bincount(codes[labels.known]).astype(float)
+        applied = cast(Correction, choose("auto", counts, self.graph.dimension))
         applied = applied._replace(tempered=False)  # `sharpened` weighs the prior
         F = fitting.fit(task, problem, solve, applied, _TOLERANCE, run).F
         fitted = self.kind.by_row(sharpened(F, applied.prior**applied.strength))

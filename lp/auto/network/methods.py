@@ -30,7 +30,9 @@ _MOST_LEARNING_ROUNDS = 3
 def propagation(edges: Edges, run: Run, Y: np.ndarray) -> np.ndarray:
     """The harmonic solution, with equal class masses. It reaches along paths of any length."""
     allowed = partial(correction.allowed_error, correction=None, tol=_TOLERANCE)
-    F = auto.solve(edges.graph, harmonic(Y.astype(float)), allowed, "auto", None, run).F
+    labelled = Y.any(axis=1)
+    problem = harmonic(labelled, Y[labelled].astype(float))
+    F = auto.solve(edges.graph, problem, allowed, "auto", None, run).F
     F = correction.distributions(F, correction.Correction.uniform(Y.shape[1]))
     reached = correction.row_sums(F) > 0
     scores = np.zeros_like(Y)

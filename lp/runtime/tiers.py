@@ -21,10 +21,11 @@ ALWAYS_COMPILE = "LP_ALWAYS_COMPILE"  # an environment variable
 LOOP_CELLS = 100_000
 NUMPY_CELLS = 1_000_000
 _PATIENCE = 2.0  # seconds; about what compiling a kernel takes, so neither way wastes much
-_SMALL_ROWS = 2000
+_SMALL_ROWS = 5000
+_SMALL_ROWS_IF_REPEATED = 2000
 
 _stand_ins: dict[Compiled, Compiled] = {}
-_most_rows = 0  # in any job of this process
+_has_large_job = False  # whether this process has begun one
 
 
 class Tiered:
@@ -50,7 +51,7 @@ class Tiered:
     def runs_in_python(self, arguments: tuple[object, ...]) -> bool:
         if not self.waits:
             return False
-        is_large = _most_rows > _SMALL_ROWS or _cells(arguments) > self.most_cells
+        is_large = _has_large_job or _cells(arguments) > self.most_cells
         if is_large or self.seconds > _PATIENCE:
             self.waits = False
         return self.waits
@@ -72,15 +73,16 @@ def tiered(most_cells: int) -> Callable[[Callable[..., object]], Tiered]:
     return lambda function: Tiered(function, most_cells)
 
 
-def expect(rows: int) -> None:
+def expect(rows: int, *, repeated: bool = False) -> None:
     """A larger job compiles all its kernels, so that its repeats are quick and never pause."""
-    global _most_rows
-    _most_rows = max(_most_rows, rows)
+    global _has_large_job
+    if rows > (_SMALL_ROWS_IF_REPEATED if repeated else _SMALL_ROWS):
+        _has_large_job = True
 
 
 def can_wait(kernel: Compiled, cells: int) -> bool:
     """Whether NumPy should do the work of a `jit` kernel, on a matrix with this many elements."""
-    return cells <= NUMPY_CELLS and _most_rows <= _SMALL_ROWS and not _is_at_hand(kernel)
+    return cells <= NUMPY_CELLS and not _has_large_job and not _is_at_hand(kernel)
 
 
 def _is_at_hand(kernel: Compiled) -> bool:

@@ -68,6 +68,7 @@ def _command_seconds() -> float:
 def start() -> Rows:
     jobs: dict[str, tuple[int, int, Options]] = {
         "Defaults, 1,000 points in 2-D": (1000, 2, {}),
+        "Defaults, 3,000 points in 2-D": (3000, 2, {}),
         "Defaults, 30,000 points in 200-D": (30_000, 200, {}),
         "Full graph, 500 points in 2-D": (500, 2, {"kernel": "rbf", "bandwidth": 1}),
         "Full graph, 6,000 points in 2-D": (6000, 2, {"kernel": "rbf", "bandwidth": 1}),

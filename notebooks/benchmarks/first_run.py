@@ -7,7 +7,7 @@ from pathlib import Path
 
 import networkx as nx
 import pandas as pd
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_digits, load_iris, load_wine
 
 from lp.datasets import hide_labels
 from lp.runtime import timing
@@ -50,6 +50,7 @@ def _jobs(folder: Path) -> Iterator[tuple[str, Command, Command]]:
         "Spiral": samples.load("Spiral"),
         "iris": load_iris(return_X_y=True),
         "wine": load_wine(return_X_y=True),
+        "digits": load_digits(return_X_y=True),
     }
     for name, (X, y) in tables.items():
         table = pd.DataFrame(X).add_prefix("x").assign(label=hide_labels(y, per_class=5))

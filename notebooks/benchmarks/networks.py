@@ -24,8 +24,9 @@ def labelled_hubs(size: int) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
     return W, y, hide_labels(y, per_class=20)
 
 
-def _propagated(network: object, given: object) -> np.ndarray:
-    model = lp.LabelPropagation("precomputed").fit(network, given)  # type: ignore[arg-type]
+def _propagated(network: object, given: object, n_jobs: int = 1) -> np.ndarray:
+    model = lp.LabelPropagation("precomputed", n_jobs=n_jobs)
+    model.fit(network, given)  # type: ignore[arg-type]
     assert model.converged_
     return model.transduction_
 
@@ -56,6 +57,7 @@ def _as_matrix(size: int) -> dict[str, str]:
     fits: Fits = {
         "LabelPropagation": lambda: _propagated(W, given),
         "The peer": lambda: DiffusionClassifier().fit_predict(theirs, given),
+        "lp on every core": lambda: _propagated(W, given, n_jobs=-1),
         "AutoLabeller": lambda: lp.AutoLabeller().fit_predict(None, given, network=W),
     }
     return _raced(f"{size:,} nodes, beside scikit-network", fits, y, rounds=3)
@@ -72,6 +74,7 @@ def _as_graph(size: int) -> dict[str, str]:
     fits: Fits = {
         "LabelPropagation": lambda: _propagated(G, labels),
         "The peer": lambda: np.array(nx.node_classification.local_and_global_consistency(G)),
+        "lp on every core": lambda: _propagated(G, labels, n_jobs=-1),
         "AutoLabeller": lambda: lp.AutoLabeller().fit_predict(None, labels, network=G),
         "networkx's harmonic": lambda: np.array(nx.node_classification.harmonic_function(G)),
     }

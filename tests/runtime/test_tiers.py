@@ -89,7 +89,7 @@ def _total(values):
 @pytest.fixture
 def new_kernel(monkeypatch, tmp_path):
     monkeypatch.delenv(tiers.ALWAYS_COMPILE, raising=False)
-    monkeypatch.setattr(tiers, "_most_rows", 0)
+    monkeypatch.setattr(tiers, "_has_large_job", False)
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     return lambda: tiers.tiered(10)(_total)
 
@@ -110,11 +110,12 @@ def test_small_calls_compile_once_they_add_up(new_kernel, monkeypatch):
     assert any(kernel(np.ones(10)) and kernel.compiled.signatures for _ in range(10**6))
 
 
-def test_a_larger_job_compiles_its_small_calls_too(new_kernel):
+@pytest.mark.parametrize(("rows", "repeated"), [(5000, False), (2000, True)])
+def test_a_larger_job_compiles_its_small_calls_too(new_kernel, rows, repeated):
     kernel = new_kernel()
-    tiers.expect(2000)
+    tiers.expect(rows, repeated=repeated)
     assert kernel.runs_in_python((np.ones(1),))
-    tiers.expect(2001)
+    tiers.expect(rows + 1, repeated=repeated)
     assert not kernel.runs_in_python((np.ones(1),))
 
 

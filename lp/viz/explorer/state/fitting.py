@@ -9,6 +9,7 @@ import pandas as pd
 
 from lp.auto.estimator import AutoLabeller
 from lp.model.estimator import LabelPropagation
+from lp.runtime import tiers
 from lp.trust.accuracy import Accuracy
 from lp.viz import regions
 from lp.viz.demonstrations import fit_quietly
@@ -89,6 +90,7 @@ class Outcome:
 
 def answer(question: Question, last: Outcome | None, *, quickly: bool) -> Outcome:
     """`quickly` allows a provisional outcome."""
+    tiers.expect(len(question.y), repeated=True)
     if question.method.kernel is not None:
         return _by_graph(question)
     if last is not None and isinstance(last.model, AutoLabeller):

@@ -40,7 +40,8 @@ def _project(X: np.ndarray, threads: int, generator: np.random.Generator) -> np.
         variances, axes = eigh(some.T @ some, driver="evd")
     else:
         variances, mixtures = eigh(some @ some.T, driver="evd")
-        axes = some.T @ (mixtures / np.sqrt(np.maximum(variances, 1e-12 * variances[-1])))
+        least = max(1e-12 * variances[-1], np.finfo(np.float32).tiny)  # all rows may be equal
+        axes = some.T @ (mixtures / np.sqrt(np.maximum(variances, least)))
     kept = 1 + int(np.searchsorted(np.cumsum(variances[::-1]), _VARIANCE_KEPT * variances.sum()))
     # Far-apart clusters hold the variance in a few components, which say nothing of neighbours.
     kept = min(axes.shape[1], max(kept, 64))

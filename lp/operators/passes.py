@@ -48,12 +48,12 @@ class Passes:
         membership = sp.csc_array((np.ones(len(groups)), groups, points), (count, len(groups)))
         return Sparse(membership.tocsr(), float, self.threads)
 
-    def no_direction(self, R: np.ndarray) -> np.ndarray:
-        """A P of zeros. In float32, a sparse product fetches half the bytes for each edge.
+    def no_direction(self, R: np.ndarray, *, rounded: bool) -> np.ndarray:
+        """A P of zeros. If it is `rounded` to float32, a sparse product fetches half the bytes.
 
         X and R move by the rounded P and its float64 product, so R stays X's residual.
         """
-        return np.zeros(R.shape, np.float32)
+        return np.zeros(R.shape, np.float32 if rounded else float)
 
     def dots(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         return self._by_rows(_dots, A, B)[:, :1].sum(axis=0)

@@ -18,12 +18,14 @@ import numpy as np
 
 from lp.gemm.operator import Operator
 from lp.graphs.base import Graph
+from lp.graphs.sparse import SparseGraph
 from lp.runtime.progress import Progress
 
 from .multilevel import Multilevel
 from .problem import Allowance, Problem, rows_of
 
 _FLOAT32_GAIN = 1e-5  # what one round of float32 steps can take off the residual
+_LONGEST_ROUNDED_WALK = 1e7  # with longer ones, a float32 direction costs steps
 _PATIENCE = 100  # steps without a better residual
 _ROUGH_ERROR = 1e-2  # from here on, F is near enough to its limit to say what error is allowed
 # Below these degrees, a point's weights are lost to underflow.
@@ -37,17 +39,18 @@ def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def descend(
-    W: Operator, diagonal: np.ndarray, M: Multilevel, X: np.ndarray, R: np.ndarray
+    W: Operator, diagonal: np.ndarray, M: Multilevel, X: np.ndarray, R: np.ndarray, *, rounded: bool
 ) -> Iterator[np.ndarray]:
     """Improve X and its residual R in place. Yields `worst` after each step, until they stall.
 
     Rows where `diagonal` is 0 stay as they are. One product with W serves all columns, each of
-    which has its own step length. X and R are where M's passes work.
+    which has its own step length. X and R are where M's passes work. The direction may be
+    `rounded` to float32.
     """
     passes = M.passes
     scale = passes.put(_ratio(np.ones_like(diagonal), diagonal))
     diagonal = passes.put(diagonal)
-    direction = passes.no_direction(R)
+    direction = passes.no_direction(R, rounded=rounded)
     previous_energy = no_step = np.zeros((1, X.shape[1]))
     own_energy, worst = passes.advance(X, R, direction, R, no_step, diagonal, scale)
     unit = 1 / np.maximum(worst, _LEAST_RESIDUAL)  # keeps the direction within float32's range
@@ -116,6 +119,7 @@ class ConjugateGradients:
             self.left_out |= walks > longest_walk
         self.free = ~(problem.fixed | self.left_out)
         self.judged = self.free | problem.labelled
+        self.rounded = isinstance(self.graph, SparseGraph) and walks.max() < _LONGEST_ROUNDED_WALK
 
     def _measure(self, W: Operator, walks: np.ndarray) -> None:
         """Set X, its residual and A's diagonal, by one product."""
@@ -178,7 +182,7 @@ class ConjugateGradients:
             floor = _FLOAT32_GAIN * self._worst()[:-1].max()
         self.X = passes.put(self.X)
         self.R = passes.put(self.R)
-        steps = descend(self.W, diagonal, self.M, self.X, self.R)
+        steps = descend(self.W, diagonal, self.M, self.X, self.R, rounded=self.rounded)
         for worst in islice(steps, max_iter - self.steps):
             self.steps += 1
             residual = worst[:-1].max()

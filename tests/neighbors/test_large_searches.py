@@ -70,3 +70,11 @@ def test_wide_rows_are_ordered_along_their_main_directions(change):
     assert sorted(order) == list(range(len(X)))
     steps = np.linalg.norm(np.diff(places[order], axis=0), axis=1)
     assert steps.mean() < 0.15  # 0.52 in a random order
+
+
+@pytest.mark.parametrize("shape", [(5, 20), (300, 400), (300, 20)])
+def test_the_approximate_search_takes_rows_that_are_all_equal(shape):
+    X = np.ones(shape, np.float32)
+    nearest = search.Neighbors(X).of_each(3, "approximate", 2, 0, Progress.silent())
+    assert not nearest.distances.any()
+    assert ((nearest.rows >= 0) & (nearest.rows != np.arange(len(X))[:, None])).all()

@@ -63,7 +63,8 @@ def group_sums(groups: np.ndarray, count: int) -> DeviceOperator:
     return _GroupSums(groups, count)
 
 
-def no_direction(R: Tensor) -> Tensor:
+def no_direction(R: Tensor, *, rounded: bool) -> Tensor:
+    """Never rounded, because cuSPARSE takes one precision."""
     return torch.zeros_like(R)
 
 

@@ -22,7 +22,7 @@ from .centres import Points
 _VARIANCE_KEPT = 0.93
 _STAGE_RECALL = 0.975  # for the cells, and again for the candidates
 _SAMPLE = 200
-_ROWS = 2048
+_ROWS = 512
 _PROJECTED_ROWS = 256  # whose centred copy stays in the cache
 _MOST_CANDIDATES = 20  # for each neighbour; with more, all pairs are as quick
 _MOST_WORK = 0.4  # of the products for all pairs; with more, those are as quick
@@ -37,7 +37,8 @@ def _project(X: np.ndarray, threads: int, generator: np.random.Generator) -> np.
     centre = some.mean(axis=0, dtype=float).astype(X.dtype)
     some = (some - centre).astype(np.float32, copy=False)
     if X.shape[1] <= len(some):
-        variances, axes = eigh(some.T @ some, driver="evd")
+        squares = map_tasks(lambda part: part.T @ part, np.array_split(some, 2), threads)
+        variances, axes = eigh(squares[0] + squares[1], driver="evd")
     else:
         variances, mixtures = eigh(some @ some.T, driver="evd")
         least = max(1e-12 * variances[-1], np.finfo(np.float32).tiny)  # all rows may be equal
@@ -70,7 +71,7 @@ def _calibrate(
     def ranking(queries: np.ndarray) -> np.ndarray:
         return np.array([_least(halves - row, depth) for row in Z[queries] @ Z.T], np.int32)
 
-    ranked = np.vstack(map_tasks(ranking, np.array_split(sample, min(8, len(sample))), threads))
+    ranked = np.vstack(map_tasks(ranking, np.array_split(sample, min(4, len(sample))), threads))
     true = rank(X[sample], X, ranked, count, np.arange(len(sample)), threads, X.dtype).rows
     places = (true[:, :, None] == ranked[:, None]).argmax(axis=2)
     return true, 1 + int(np.quantile(places, _STAGE_RECALL))
@@ -186,7 +187,10 @@ def _search_cells(
 
     def search_share(queries: np.ndarray) -> None:
         # A point's own cell comes first: most later candidates are then rejected by one comparison.
-        for cells in (probes[queries, :1], probes[queries, 1:]):
+        for cells, offer in (
+            (probes[queries, :1], lists.start),
+            (probes[queries, 1:], lists.offer),
+        ):
             by_cell = np.argsort(cells.astype(np.uint16), axis=None, kind="stable")
             starts = np.searchsorted(cells.ravel()[by_cell], np.arange(len(edges)))
             visitors = queries[by_cell // max(1, cells.shape[1])]
@@ -195,7 +199,7 @@ def _search_cells(
                 for first in range(starts[cell], starts[cell + 1], _ROWS):
                     rows = visitors[first : min(first + _ROWS, starts[cell + 1])]
                     products = Z.take(rows, axis=0) @ Z.take(members, axis=0).T
-                    lists.offer(rows, members, products, halves[members])
+                    offer(rows, members, products, halves[members])
         progress.advance(len(queries))
 
     progress.stage("finding neighbours", len(Z))

@@ -62,6 +62,16 @@ class Shortlists:
         last = self.points.shape[1] - 1
         _offer(self.padded_scores, self.padded_points, last, queries, points, products, halves)
 
+    def start(
+        self, queries: np.ndarray, points: np.ndarray, products: np.ndarray, halves: np.ndarray
+    ) -> None:
+        """`offer` to empty lists. A bar that only the best pass saves most insertions."""
+        last = self.points.shape[1] - 1
+        if len(points) > last:
+            bars = np.partition(halves - products, last, axis=1)[:, last, None]
+            self.padded_scores[queries] = np.nextafter(bars, np.inf)
+        self.offer(queries, points, products, halves)
+
 
 @tiered(NUMPY_CELLS)
 def _offer(
@@ -112,15 +122,21 @@ def _numpy_offer(
 def _measure(
     Q: np.ndarray, X: np.ndarray, queries: np.ndarray, found: np.ndarray, squared: np.ndarray
 ) -> None:
+    """Two candidates at a time, so that one is fetched while the other waits for memory."""
     real = squared.dtype.type
     for q in queries:
-        for slot in range(found.shape[1]):
+        for slot in range(0, found.shape[1], 2):
+            next_slot = min(slot + 1, found.shape[1] - 1)
             point = X[found[q, slot]]
-            total = real(0)
+            next_point = X[found[q, next_slot]]
+            total = next_total = real(0)
             for f in range(len(point)):
                 gap = real(Q[q, f]) - point[f]
+                next_gap = real(Q[q, f]) - next_point[f]
                 total += gap * gap
+                next_total += next_gap * next_gap
             squared[q, slot] = total if found[q, slot] >= 0 else np.inf
+            squared[q, next_slot] = next_total if found[q, next_slot] >= 0 else np.inf
 
 
 @stand_in(_measure)

@@ -153,7 +153,7 @@ def _plain_numbers(table: Table, columns: list[int], *, blanks: bool) -> np.ndar
         cells = [row[column] for row in table.rows[first : first + size] for column in columns]
         if "".join(cells).encode().translate(None, b"0123456789.-+eE"):
             raise ValueError("a cell has another character")
-        if blanks and "" in cells:
+        if blanks and not all(cells):
             cells = [cell or "nan" for cell in cells]
         X[first : first + size].flat = np.fromiter(map(float, cells), float, len(cells))
     if np.isinf(X).any():

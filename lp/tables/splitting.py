@@ -7,11 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from . import headers
 from .cells import Row, TableError
 from .numbers import is_number
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1 << 17
@@ -106,6 +109,9 @@ def _word_fitness(rows: list[Row], separator: str, names: set[str]) -> Fitness:
 
 def split(text: str, separator: str, first_line: int = 1) -> list[Row]:
     """All rows. Quotes that do not pair up are ordinary characters, except between commas."""
+    if '"' not in text:  # then each line is a row, and they need no numbering by hand
+        with suppress(csv.Error):
+            return list(enumerate(_reader(text, separator, quotes=False), first_line))
     try:
         return list(_paired_rows(text, separator, first_line))
     except TableError:
@@ -163,17 +169,21 @@ def _is_spaced(text: str, separator: str) -> bool:
     return spaced_quote in text and spaced_quote in re.sub(quoted_cell, "", text)
 
 
-def _rows(text: str, separator: str, first_line: int, *, quotes: bool) -> Iterator[Row]:
+def _reader(text: str, separator: str, *, quotes: bool) -> Reader:
     lines: Iterable[str] = io.StringIO(text, newline="")
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(
+    return csv.reader(
         lines,
         delimiter=separator,
         skipinitialspace=separator == " " or (quotes and _is_spaced(text, separator)),
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         strict=True,
     )
+
+
+def _rows(text: str, separator: str, first_line: int, *, quotes: bool) -> Iterator[Row]:
+    reader = _reader(text, separator, quotes=quotes)
     line = first_line
     try:
         for cells in reader:

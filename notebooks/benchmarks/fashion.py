@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn import semi_supervised
 
 from lp.neighbors.search import Neighbors
+from lp.neighbors.spatial import near_together
 from lp.runtime import timing
 from lp.runtime.machine import cores
 from lp.runtime.progress import Progress
@@ -66,6 +67,7 @@ def _runs(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
 
 def _recalls(X: np.ndarray) -> dict[str, float]:
     """The share of the true neighbours that each approximate search finds, on 2,000 points."""
+    X = X[near_together(X, cores())]  # as in a fit
     index = Neighbors(X)
     found = {
         "lp": index.of_each(15, "auto", cores(), np.random.default_rng(0), Progress())[1],

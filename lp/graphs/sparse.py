@@ -68,7 +68,7 @@ class SparseGraph(Graph):
         return self._operator
 
     def product_work(self, columns: int) -> float:
-        return (8 * self.W.nnz + 120 * self.size) * max(columns, 4)
+        return (4 * self.W.nnz + 70 * self.size) * max(columns, 4)
 
     @cached_property
     def pattern(self) -> sp.csr_array:

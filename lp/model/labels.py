@@ -128,7 +128,7 @@ def _are_among(values: np.ndarray, markers: list[Hashable]) -> np.ndarray:
     if values.dtype.kind not in "biuf":
         listed = values.tolist()
         matches = {value for value in set(listed) if _meaning(value) in meanings}
-        return np.array([value in matches for value in listed], bool)
+        return np.fromiter(map(matches.__contains__, listed), bool, len(listed))
     found = np.zeros(len(values), bool)
     for number in meanings:
         if isinstance(number, Real):

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lp.neighbors.search import APPROXIMATE_WORK
 from notebooks.support import processes, style
 
 from . import Rows
@@ -39,10 +38,9 @@ def _blobs(features: int, classes: str = "10") -> str:
 
 def _sweep(features: int) -> Work:
     size = 60_000
-    # A small fit would not load the approximate search.
-    warm_up = size - 1 if size**2 * features >= APPROXIMATE_WORK else _WARM_UP
     title = f"Defaults, {size:,} points in {features}-D"
-    return Work(title, size, _blobs(features), warm_up=warm_up)
+    # A small fit may take another search or solver, and so load other kernels.
+    return Work(title, size, _blobs(features), warm_up=size - 1)
 
 
 def _spreading(alpha: float) -> Work:

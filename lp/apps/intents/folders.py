@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 # These show a file only once all of it has arrived, so they need no draft.
-_OBJECT_STORES = {"s3", "gs", "abfs", "memory"}
+_OBJECT_STORES = {"s3", "gs", "abfs"}
 _DRAFT_NAME = re.compile(r"\.lp-upload-(?P<started>\d+)-[0-9a-f]{16}")
 _LONGEST_UPLOAD = 24 * 3600  # seconds
 type Place = str | Path | Folder
